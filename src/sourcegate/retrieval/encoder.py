@@ -72,6 +72,8 @@ class ExportedModel:
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for every length of text
         options.log_severity_level = 4
+        # On an emulated Arm core with SME, KleidiAI's kernels give wrong vectors and the standard ones are right.
+        options.add_session_config_entry("mlas.disable_kleidiai", "1")
         onnxruntime.disable_telemetry_events()
         self._session = onnxruntime.InferenceSession(
             folder / "model.onnx", options, ["CPUExecutionProvider"], enable_fallback=False
