@@ -1,0 +1,1 @@
+"""A permission-aware RAG gateway with provenance tracking."""
