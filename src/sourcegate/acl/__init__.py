@@ -1,0 +1,1 @@
+"""Who may read what, with reasons. Pure: no I/O."""

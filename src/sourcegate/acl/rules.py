@@ -1,0 +1,105 @@
+"""The one decision: may this caller read text that these rules cover?"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+Sensitivity = Literal["public", "internal", "confidential", "restricted"]
+LEVELS: tuple[Sensitivity, ...] = get_args(Sensitivity)
+
+
+class Rule(NamedTuple):
+    """One condition. A reader must pass every rule that covers the text."""
+
+    origin: str
+    """Where it was written, for explanations. It has no part in the decision."""
+    allow: tuple[str, ...] | None = None
+    """None leaves the question to other rules; an empty list admits nobody."""
+    deny: tuple[str, ...] = ()
+    level: int = 0
+    """The sensitivity, as an index into LEVELS."""
+    since: int | None = None
+    until: int | None = None
+    """The clock times between which it applies: a future edition's rule waits for that edition to start."""
+
+    def applies(self, now: int) -> bool:
+        return (self.since is None or self.since <= now) and (self.until is None or now < self.until)
+
+
+Rules = tuple[Rule, ...]
+
+
+@dataclass(frozen=True)
+class Caller:
+    principals: frozenset[str]
+    """What an `allow` may name."""
+    answers_to: frozenset[str]
+    """What a `deny` may name: the principals, and any that the caller might be under another spelling."""
+    ceiling: int = len(LEVELS) - 1
+    paths: frozenset[str] | None = None
+    blocked: frozenset[str] = frozenset()
+
+
+class Refusal(NamedTuple):
+    cause: Literal["denied", "not_allowed", "ceiling", "no_rule", "blocked", "outside_paths"]
+    rule: Rule | None = None
+    subject: str | None = None
+    """The principal that is denied, or the place that is blocked."""
+
+
+def refusal(rules: Rules, caller: Caller, now: int) -> Refusal | None:
+    """Why the rules keep the caller out, or None if they don't."""
+    refused: Refusal | None = None
+    admitted = False
+    for rule in rules:
+        if not rule.applies(now):
+            continue
+        if not caller.answers_to.isdisjoint(rule.deny):
+            return Refusal("denied", rule, min(caller.answers_to.intersection(rule.deny)))
+        if rule.allow is not None:
+            admitted = True
+            if caller.principals.isdisjoint(rule.allow):
+                refused = refused or Refusal("not_allowed", rule)
+        if rule.level > caller.ceiling:
+            refused = refused or Refusal("ceiling", rule)
+    return refused if refused or admitted else Refusal("no_rule")
+
+
+def place_refusal(places: frozenset[str], caller: Caller) -> Refusal | None:
+    """Why the caller is kept from a document that lies at `places`, whatever its rules say."""
+    if blocked := places & caller.blocked:
+        return Refusal("blocked", subject=min(blocked))
+    if caller.paths is not None and places.isdisjoint(caller.paths):
+        return Refusal("outside_paths")
+    return None
+
+
+def ancestors(path: str) -> list[str]:
+    """A path and each folder above it, outermost first. Paths match by whole segments."""
+    parts = path.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+
+
+def essence(rules: Iterable[Rule]) -> Rules:
+    """The same decision without origins or repeats, so that equal combinations share one access tag."""
+    distinct = {rule._replace(origin="") for rule in rules}
+    return tuple(
+        sorted(
+            (
+                rule
+                for rule in distinct
+                if (plain := rule._replace(since=None, until=None)) == rule or plain not in distinct
+            ),
+            key=repr,
+        )
+    )
+
+
+def in_words(rules: Rules) -> str:
+    allows = dict.fromkeys(rule.allow for rule in rules if rule.allow is not None)
+    if not allows or () in allows:
+        return "nobody"
+    denied = sorted({principal for rule in rules for principal in rule.deny})
+    return ", who are also ".join(" or ".join(allow) for allow in allows) + (
+        f", except {', '.join(denied)}" if denied else ""
+    )
