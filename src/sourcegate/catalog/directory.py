@@ -1,0 +1,123 @@
+"""Groups, blocks and disabled users. Changing them touches SQL only."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import Connection, Table, bindparam, func, select
+from sqlalchemy.dialects.sqlite import insert
+
+from sourcegate.catalog.database import batches
+from sourcegate.catalog.encoding import dump, load
+from sourcegate.catalog.tables import blocks, disabled_users, groups, memberships, tenants
+
+_REVISION = select(tenants.c.access_revision).where(tenants.c.name == bindparam("tenant"))
+_BUMP = (
+    insert(tenants)
+    .values(name=bindparam("tenant"), access_revision=1)
+    .on_conflict_do_update(set_={"access_revision": tenants.c.access_revision + 1})
+)
+
+
+def _closure(start: str, step: str) -> Any:
+    seeds = func.json_each(bindparam("seeds")).table_valued("value")
+    reached = select(seeds.c.value.label("name")).cte(recursive=True)
+    # UNION drops what was reached before, which makes cycles harmless.
+    reached = reached.union(
+        select(memberships.c[step]).where(
+            memberships.c.tenant == bindparam("tenant"), memberships.c[start] == reached.c.name
+        )
+    )
+    return select(func.json_group_array(reached.c.name))
+
+
+_UP = _closure("member", "parent")
+_DOWN = _closure("parent", "member")
+
+
+def access_revision(db: Connection, tenant: str) -> int:
+    return db.scalar(_REVISION, {"tenant": tenant}) or 0
+
+
+def access_changed(db: Connection, tenant: str) -> None:
+    """Ends every cached scope of the tenant, in every process."""
+    db.execute(_BUMP, {"tenant": tenant})
+
+
+def with_groups(db: Connection, tenant: str, principals: Iterable[str]) -> frozenset[str]:
+    """The principals and every group that holds one of them, at any depth."""
+    return frozenset(load(db.scalar(_UP, {"tenant": tenant, "seeds": dump(list(principals))})))
+
+
+def with_members(db: Connection, tenant: str, principals: Iterable[str]) -> frozenset[str]:
+    """The principals and everything inside them, at any depth."""
+    return frozenset(load(db.scalar(_DOWN, {"tenant": tenant, "seeds": dump(list(principals))})))
+
+
+def chains(db: Connection, tenant: str, seeds: Iterable[str]) -> dict[str, tuple[str, ...]]:
+    """For each principal that `seeds` reach, a shortest chain of memberships that leads to it."""
+    found: dict[str, tuple[str, ...]] = {seed: (seed,) for seed in seeds}
+    edge = list(found)
+    while edge:
+        below, edge = edge, []
+        for batch in batches(below):
+            links = select(memberships.c.member, memberships.c.parent).order_by(memberships.c.member)
+            for member, parent in db.execute(
+                links.where(memberships.c.tenant == tenant, memberships.c.member.in_(batch))
+            ):
+                if parent not in found:
+                    found[parent] = (*found[member], parent)
+                    edge.append(parent)
+    return found
+
+
+def defined_groups(db: Connection, tenant: str) -> set[str]:
+    return set(db.scalars(select(groups.c.principal).where(groups.c.tenant == tenant)))
+
+
+def is_defined(db: Connection, tenant: str, group: str) -> bool:
+    return db.execute(select(groups).where(groups.c.tenant == tenant, groups.c.principal == group)).first() is not None
+
+
+def members(db: Connection, tenant: str, group: str) -> set[str]:
+    return set(db.scalars(select(memberships.c.member).filter_by(tenant=tenant, parent=group)))
+
+
+def add_members(db: Connection, tenant: str, group: str, added: Collection[str]) -> list[str]:
+    """Defines the group if it is new. Returns those that weren't members before."""
+    add(db, groups, tenant=tenant, principal=group)
+    if not added:
+        return []
+    rows = [{"tenant": tenant, "parent": group, "member": member} for member in added]
+    return sorted(db.scalars(insert(memberships).on_conflict_do_nothing().returning(memberships.c.member), rows))
+
+
+def remove_members(db: Connection, tenant: str, group: str, removed: Iterable[str]) -> list[str]:
+    """Returns those that were members."""
+    deletion = memberships.delete().filter_by(tenant=tenant, parent=group).returning(memberships.c.member)
+    return sorted(
+        member for batch in batches(removed) for member in db.scalars(deletion.where(memberships.c.member.in_(batch)))
+    )
+
+
+def all_blocks(db: Connection, tenant: str) -> list[tuple[str, str]]:
+    """Pairs of a principal and the document or folder that it is kept from."""
+    found = db.execute(select(blocks.c.principal, blocks.c.place).where(blocks.c.tenant == tenant))
+    return [(principal, place) for principal, place in found]
+
+
+def disabled(db: Connection, tenant: str) -> set[str]:
+    return set(db.scalars(select(disabled_users.c.name).where(disabled_users.c.tenant == tenant)))
+
+
+def is_disabled(db: Connection, tenant: str, user: str) -> bool:
+    return db.execute(select(disabled_users).filter_by(tenant=tenant, name=user)).first() is not None
+
+
+def add(db: Connection, table: Table, **row: str) -> bool:
+    """Whether the row is new."""
+    return db.execute(insert(table).on_conflict_do_nothing(), row).rowcount > 0
+
+
+def remove(db: Connection, table: Table, **row: str) -> bool:
+    """Whether the row was there."""
+    return db.execute(table.delete().filter_by(**row)).rowcount > 0

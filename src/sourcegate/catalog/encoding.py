@@ -1,0 +1,38 @@
+"""How structured values are written into the catalog's text columns."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from sourcegate.acl.rules import Rule, Rules
+
+
+def dump(value: object) -> str:
+    """Equal values give equal text. Named tuples become lists."""
+    return orjson.dumps(value, default=list, option=orjson.OPT_SORT_KEYS).decode()
+
+
+load = orjson.loads
+
+
+def sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def as_rules(rows: Iterable[list[Any]]) -> Rules:
+    return tuple(
+        Rule(origin, None if allow is None else tuple(allow), tuple(deny), *rest) for origin, allow, deny, *rest in rows
+    )
+
+
+@lru_cache(maxsize=4096)
+def load_rules(text: str) -> Rules:
+    return as_rules(load(text))
+
+
+@lru_cache(maxsize=4096)
+def dump_rules(rules: Rules) -> str:
+    return dump(rules)

@@ -1,0 +1,27 @@
+"""API keys. Only a hash is stored: a key has 256 random bits, so a slow hash would add nothing."""
+
+import secrets
+
+from sqlalchemy import Connection, bindparam, select
+
+from sourcegate.catalog.database import Record
+from sourcegate.catalog.encoding import sha256
+from sourcegate.catalog.tables import keys
+
+PREFIX = "sg_"
+_BY_HASH = select(keys).where(keys.c.sha256 == bindparam("sha256"))
+
+
+def create(db: Connection, **columns: object) -> tuple[str, Record]:
+    key_id = secrets.token_hex(6)
+    secret = f"{PREFIX}{key_id}_{secrets.token_urlsafe(32)}"
+    row = {"id": key_id, "sha256": sha256(secret), "revoked": None, **columns}
+    return secret, db.execute(keys.insert().returning(keys), row).one()
+
+
+def find(db: Connection, secret: str) -> Record | None:
+    return db.execute(_BY_HASH, {"sha256": sha256(secret)}).first()
+
+
+def id_of(key_or_id: str) -> str:
+    return key_or_id.strip().removeprefix(PREFIX).partition("_")[0]

@@ -1,0 +1,8 @@
+"""Runs the migrations inside the transaction that the catalog has opened."""
+
+from alembic import context
+
+from sourcegate.catalog.tables import stores
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=stores.metadata)
+context.run_migrations()
