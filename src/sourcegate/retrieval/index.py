@@ -1,0 +1,113 @@
+"""The Qdrant seam: one description of points and queries, for both adapters."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple, Protocol
+
+from sourcegate.retrieval.terms import Sparse
+
+DENSE = "dense"
+SPARSE = "bm25"
+KEYWORD_FIELDS = ("tenant",)
+MATCHED_FIELDS = ("tag", "facets")
+RANGE_FIELDS = ("starts", "ends")
+
+Scores = dict[int, float]
+"""By point id, best first."""
+
+
+def facet(*name: str) -> int:
+    """A number for a property that filters ask about, such as a folder, so that points hold no text."""
+    return int.from_bytes(blake2b("\0".join(name).encode(), digest_size=8).digest()) >> 1
+
+
+class Point(NamedTuple):
+    id: int
+    dense: list[float]
+    sparse: Sparse
+    payload: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Audience:
+    """The points that a caller may read."""
+
+    tenant: str
+    tags: frozenset[int]
+    within: frozenset[int] | None = None
+    """If given, a point must have one of these facets."""
+    without: frozenset[int] = frozenset()
+
+
+@dataclass(frozen=True)
+class Where:
+    audience: Audience
+    at: int
+    """A point must be in force at this time..."""
+    timeless: int | None = None
+    """...or have this facet."""
+    facets: tuple[tuple[int, ...], ...] = ()
+    """A point must have one facet of each group."""
+    ids: Collection[int] | None = None
+
+
+class Index(Protocol):
+    revision: int
+    """The catalog revision that the points match. It outlives the process only once `commit` has run."""
+
+    def upsert(self, points: Sequence[Point]) -> None: ...
+    def set_payload(self, ids: list[int], payload: dict[str, Any]) -> None: ...
+    def delete(self, ids: list[int]) -> None: ...
+    def count(self) -> int: ...
+    def nearest(self, where: Where, vector: list[float], limit: int) -> Scores: ...
+
+    def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
+        """BM25, with the IDF taken over `where.audience`.
+
+        Scores vary in their last bits with what else the index holds, except when `where.ids` is given.
+        """
+        ...
+
+    def clear(self) -> None: ...
+    def commit(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class Filters:
+    """Builds Qdrant filters. Edge and the client name their models alike, but for two of them."""
+
+    def __init__(self, models: Any, range_: Callable[..., Any], has_id: Callable[[Collection[int]], Any]) -> None:
+        self._models, self._range, self._has_id = models, range_, has_id
+        self.corpus = lru_cache(maxsize=128)(self._corpus)
+
+    def _corpus(self, audience: Audience) -> Any:
+        """What IDF is counted over. A tag belongs to one tenant, and each further condition costs a pass."""
+        # Never `should`: an empty one matches everything, while an empty MatchAny matches nothing.
+        must = [self._any("tag", audience.tags)]
+        if audience.within is not None:
+            must.append(self._any("facets", audience.within))
+        must_not = [self._any("facets", audience.without)] if audience.without else None
+        return self._models.Filter(must=must, must_not=must_not)
+
+    def where(self, where: Where) -> Any:
+        models = self._models
+        timely = [
+            models.FieldCondition(key="starts", range=self._range(lte=where.at)),
+            models.FieldCondition(key="ends", range=self._range(gt=where.at)),
+        ]
+        if where.timeless is not None:
+            timely = [models.Filter(should=[self._any("facets", [where.timeless]), models.Filter(must=timely)])]
+        return models.Filter(
+            must=[
+                *([] if where.ids is None else [self._has_id(where.ids)]),
+                self.corpus(where.audience),
+                models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)),
+                *timely,
+                *(self._any("facets", group) for group in where.facets),
+            ]
+        )
+
+    def _any(self, key: str, values: Collection[int]) -> Any:
+        return self._models.FieldCondition(key=key, match=self._models.MatchAny(any=list(values)))

@@ -1,0 +1,140 @@
+"""BM25 terms: Han unigrams and bigrams, stemmed English words, and numbers and codes kept whole.
+
+Qdrant multiplies in the IDF at query time, over the points that the caller can read.
+"""
+
+import unicodedata
+from collections import Counter
+from functools import lru_cache
+from operator import add
+from zlib import crc32
+
+import regex
+import Stemmer
+
+Sparse = dict[int, float]
+
+K1 = 1.2
+B = 0.75
+USUAL_BYTES = 600
+"""Stands in for the average length. The real average would let hidden text move visible scores.
+
+Length is in UTF-8 bytes, of which a Chinese and an English text that say the same have about as many.
+"""
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
+_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
+_TOKEN = regex.compile(rf"([{_UNSPACED}]+)|({_WORD}(?:[-_./]{_WORD})*)", regex.V1)
+_NOISE = regex.compile(r"\p{Cf}|(?<=\d),(?=\d{3}\b)|['’]s\b|(?<=\])\([^()\s]*\)")
+_JOINER = regex.compile(r"[-_./]")
+_STOP = frozenset(
+    [
+        "a",
+        "about",
+        "am",
+        "an",
+        "and",
+        "any",
+        "are",
+        "as",
+        "at",
+        "be",
+        "been",
+        "being",
+        "but",
+        "by",
+        "can",
+        "could",
+        "did",
+        "do",
+        "does",
+        "for",
+        "from",
+        "had",
+        "has",
+        "have",
+        "he",
+        "her",
+        "his",
+        "how",
+        "i",
+        "if",
+        "in",
+        "into",
+        "is",
+        "it",
+        "its",
+        "many",
+        "me",
+        "much",
+        "my",
+        "of",
+        "on",
+        "or",
+        "our",
+        "she",
+        "should",
+        "so",
+        "such",
+        "than",
+        "that",
+        "the",
+        "their",
+        "them",
+        "then",
+        "there",
+        "these",
+        "they",
+        "this",
+        "those",
+        "to",
+        "was",
+        "we",
+        "were",
+        "what",
+        "when",
+        "where",
+        "which",
+        "who",
+        "whom",
+        "why",
+        "will",
+        "with",
+        "would",
+        "you",
+        "your",
+    ]
+)
+_stemmer = Stemmer.Stemmer("english", 0)
+
+
+def terms(text: str) -> list[str]:
+    found: list[str] = []
+    for run, word in _TOKEN.findall(_NOISE.sub("", unicodedata.normalize("NFKC", text).casefold())):
+        if run:
+            found += run
+            found += map(add, run, run[1:])
+        else:
+            found += _word_terms(word)
+    return found
+
+
+@lru_cache(maxsize=100_000)
+def _word_terms(word: str) -> tuple[str, ...]:
+    parts = _JOINER.split(word)
+    stems = tuple(_stemmer.stemWords([part for part in parts if part not in _STOP]))
+    is_code = len(parts) > 1 and not word.replace("-", "").replace("/", "").isalpha()
+    return (word, *stems) if is_code else stems
+
+
+def passage_weights(text: str) -> Sparse:
+    damping = K1 * (1 - B + B * len(text.encode()) / USUAL_BYTES)
+    return {term: count * (K1 + 1) / (count + damping) for term, count in _counted(text).items()}
+
+
+def query_weights(text: str) -> Sparse:
+    return dict.fromkeys(_counted(text), 1.0)
+
+
+def _counted(text: str) -> Counter[int]:
+    return Counter(map(crc32, map(str.encode, terms(text))))
