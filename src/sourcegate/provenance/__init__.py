@@ -1,0 +1,1 @@
+"""The Merkle log of every read and change."""
