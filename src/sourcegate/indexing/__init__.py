@@ -1,0 +1,1 @@
+"""Sources to text to versions to chunks, and Qdrant kept in step with the catalog."""

@@ -1,0 +1,88 @@
+"""One version's text, cut into the rows that the catalog stores."""
+
+import base64
+import hashlib
+import posixpath
+from collections import Counter
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sourcegate.catalog.encoding import dump, dump_rules, sha256
+from sourcegate.errors import Invalid
+from sourcegate.indexing.chunking import chunk
+from sourcegate.indexing.declare import Declared, check_denials, claim
+from sourcegate.indexing.frontmatter import body_start
+from sourcegate.indexing.outline import outline
+
+CITATION_LENGTH = 12
+
+
+class Content(NamedTuple):
+    """Markdown, as written or as converted from another format."""
+
+    text: str
+    pages: Sequence[int] = ()
+    converted: bool = False
+
+
+@dataclass(frozen=True)
+class Edition:
+    text: str
+    body_sha256: str
+    caption: str
+    marks: str
+    chunks: list[dict[str, Any]]
+    inputs: dict[str, str]
+    """What to embed, by vector key."""
+
+
+def with_context(title: str | None, headings: Sequence[str], header: str | None, text: str) -> str:
+    """A chunk as it is embedded and matched: with what it stands under."""
+    return "\n".join(filter(None, (*dict.fromkeys((title, *headings)), header, text)))
+
+
+def prepare(tenant: str, declared: Declared, content: Content, groups: Container[str]) -> Edition:
+    text = content.text
+    sections = outline(text)
+    for section in sections:
+        check_denials(section.own, groups)
+    rows, inputs = [], {}
+    repeats: Counter[str] = Counter()
+    for piece in chunk(text, sections, content.pages, keep_headings=content.converted):
+        quote, header = text[piece.start : piece.end], piece.header and text[slice(*piece.header)]
+        # The file's name stays out, so that a move embeds nothing.
+        embedded = with_context(declared.title, piece.headings, header, quote)
+        key = sha256(f"{tenant}\0{embedded}")[:32]
+        inputs[key] = embedded
+        passage = dump([claim(declared), piece.headings, quote])
+        marks = dump_rules(piece.marks)
+        repeats[passage + marks] += 1  # Counted apart, a hidden repeat doesn't renumber a visible one.
+        digest = hashlib.sha256(f"{passage}{repeats[passage + marks]}".encode()).digest()
+        rows.append(
+            {
+                "citation": base64.b32encode(digest).decode().lower()[:CITATION_LENGTH],
+                "start": piece.start,
+                "end": piece.end,
+                "page": piece.page,
+                "headings": dump(piece.headings),
+                "marks": marks,
+                "vector": key,
+                "header_start": piece.header and piece.header[0],
+                "header": header,
+                "text": quote,
+            }
+        )
+    if not rows:
+        raise Invalid("it holds no text. Fill it in, or remove it")
+    top = sections[1] if len(sections) > 1 else sections[0]
+    heading = top.headings[0] if top.level == 1 and not top.marks else None
+    name = posixpath.basename(declared.document)
+    return Edition(
+        text,
+        sha256(text[body_start(text) :]),
+        declared.title or heading or name,
+        dump([(section.headings, section.own) for section in sections if section.own]),
+        rows,
+        inputs,
+    )

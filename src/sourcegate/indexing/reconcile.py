@@ -1,0 +1,78 @@
+"""Making Qdrant match the catalog: after a write, after a crash, and from nothing."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from sourcegate.catalog.database import Record
+from sourcegate.catalog.documents import PUBLISHED, places_of
+from sourcegate.catalog.encoding import load
+from sourcegate.catalog.tables import chunks, stores, vectors, versions
+from sourcegate.catalog.timeline import label_prefixes
+from sourcegate.indexing.edition import with_context
+from sourcegate.retrieval.index import Index, Point, facet
+from sourcegate.retrieval.terms import passage_weights
+
+UNLABELLED = facet("unlabelled")
+BATCH = 500
+
+_REVISION = select(stores.c.revision)
+_JOINED = versions.join(chunks)
+
+
+def reconcile(db: Connection, index: Index, check: bool = False) -> int:
+    """Applies every version that is dirty for this index, as `db` sees them, and returns how many points changed.
+
+    It embeds nothing, and doing any part of it twice is harmless. With `check`, an index that then holds
+    the wrong number of points is built again.
+    """
+    revision = db.scalars(_REVISION).one()
+    if index.revision > revision:  # The catalog was put back from a copy.
+        index.clear()
+    count = 0 if index.revision == revision else _apply(db, index)
+    if check and index.count() != db.scalar(select(func.count()).select_from(_JOINED).where(PUBLISHED)):
+        index.clear()
+        count = _apply(db, index)
+    index.revision = revision
+    return count
+
+
+def _apply(db: Connection, index: Index) -> int:
+    dirty = versions.c.changed > index.revision
+    fresh = versions.c.written > index.revision
+    gone = list(db.scalars(select(chunks.c.id).select_from(_JOINED).where(dirty, ~PUBLISHED)))
+    if gone:
+        index.delete(gone)
+    alike = defaultdict(list)
+    kept = select(chunks.c.id, chunks.c.tag, versions.c.starts, versions.c.ends).select_from(_JOINED)
+    for point, *payload in db.execute(kept.where(dirty, PUBLISHED, ~fresh)):
+        alike[tuple(payload)].append(point)
+    for (tag, starts, ends), ids in alike.items():
+        index.set_payload(ids, {"tag": tag, "starts": starts, "ends": ends})
+    count = len(gone) + sum(map(len, alike.values()))
+    described = [
+        versions.c[name]
+        for name in ["tenant", "document", "source", "path", "label", "title", "caption", "starts", "ends"]
+    ]
+    whole = select(chunks, vectors.c.value, *described).select_from(
+        _JOINED.join(vectors, vectors.c.key == chunks.c.vector)
+    )
+    for rows in db.execute(whole.where(dirty, PUBLISHED, fresh)).partitions(BATCH):
+        index.upsert([_point(row) for row in rows])
+        count += len(rows)
+    return count
+
+
+def _point(row: Record) -> Point:
+    labels = [facet("label", prefix) for prefix in label_prefixes(row.label)] if row.label else [UNLABELLED]
+    payload: dict[str, Any] = {
+        "tenant": row.tenant,
+        "tag": row.tag,
+        "starts": row.starts,
+        "ends": row.ends,
+        "facets": [*labels, *(facet("place", place) for place in places_of(row))],
+    }
+    weights = passage_weights(with_context(row.caption, load(row.headings), row.header, row.text))
+    return Point(row.id, np.frombuffer(row.value, dtype="<f4").tolist(), weights, payload)

@@ -1,0 +1,172 @@
+"""Carrying out a plan: first whatever takes access away, then the new text, a few documents to a transaction."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, select
+from sqlalchemy.dialects.sqlite import insert
+
+from sourcegate.catalog import dates
+from sourcegate.catalog.database import Catalog, batches
+from sourcegate.catalog.documents import live_versions
+from sourcegate.catalog.encoding import dump_rules, load, load_rules
+from sourcegate.catalog.tables import vectors, versions
+from sourcegate.catalog.timeline import in_force
+from sourcegate.errors import Invalid
+from sourcegate.indexing.change import Change
+from sourcegate.indexing.declare import claim
+from sourcegate.indexing.edition import Edition, prepare
+from sourcegate.indexing.plan import SUSPENDED, Plan, Step
+from sourcegate.indexing.report import Report
+from sourcegate.retrieval.encoder import Encoder
+
+BATCH = 256
+"""Chunks to a transaction: few enough that a revocation never waits long, and that a crash loses little work."""
+
+
+@dataclass(frozen=True)
+class Indexer:
+    """What a run needs from the process that it runs in."""
+
+    catalog: Catalog
+    tenant: str
+    encoder: Callable[[], Encoder]
+    record: Callable[[Connection, Mapping[str, object]], str]
+    """Logs a change within its transaction."""
+    committed: Callable[[], None] = lambda: None
+    progress: Callable[[int, int], None] = lambda done, total: None
+    """Told how many bytes of the changed items are done."""
+
+    @contextmanager
+    def change(self, **detail: object) -> Iterator[Change]:
+        with self.catalog.write() as db:
+            change = Change(db, self.tenant, self.catalog.zone)
+            yield change
+            change.finish()
+            change.receipt = self.record(db, {**detail, "documents": sorted(change.touched)})
+        self.committed()
+
+
+def narrow(indexer: Indexer, source: str, plan: Plan, report: Report, widen: bool) -> None:
+    """Withdrawals, suspensions and new rules, in one transaction, before any file is parsed."""
+    guards = {path: SUSPENDED for path in plan.broken if path in plan.heads}
+    for step in plan.steps:
+        old = plan.heads[step.item.path][0].guard if step.item.path in plan.heads else step.guard
+        if old == step.guard:
+            continue
+        if not widen:
+            guards[step.item.path] = dump_rules(tuple(dict.fromkeys(load_rules(old) + load_rules(step.guard))))
+        elif step.head or old != SUSPENDED:  # A suspended file stays so until its new text is in.
+            guards[step.item.path] = step.guard
+    guards = {path: guard for path, guard in guards.items() if guard != plan.heads[path][0].guard}
+    amended = [step for step in plan.steps if step.amends] if widen else []
+    if guards or amended or plan.gone:
+        staying = {step.item.path for step in plan.steps}
+        with indexer.change(source=source) as change:
+            change.remove(head.id for head in plan.gone if head.path in staying)
+            change.remove_paths(source, {head.path for head in plan.gone} - staying)
+            change.amend(amended)
+            change.guard(source, guards)
+        report.notes += _revived(indexer, plan)
+    report.withdrawn = len(plan.gone)
+    report.updated = len(amended)
+    report.unchanged = sum(step.head is not None for step in plan.steps) - len(amended)
+    stamps = [
+        {"row": step.head.id, "stamp": step.item.stamp}
+        for step in plan.steps
+        if step.head and step.item.stamp not in ("", step.head.stamp)
+    ]
+    if stamps:
+        with indexer.catalog.write() as db:
+            db.execute(versions.update().where(versions.c.id == bindparam("row")), stamps)
+
+
+def _revived(indexer: Indexer, plan: Plan) -> Iterator[str]:
+    now = dates.now()
+    ended = [head for head in plan.gone if in_force(head.starts, head.ends, now)]
+    arriving = {claim(step.declared) for step in plan.steps if step.head is None}
+    affected = {
+        name: head
+        for head in ended
+        if claim(head) not in arriving and not head.coexist
+        for name in (head.document, *(target for target, _ in load(head.supersedes)))
+    }
+    with indexer.catalog.read() as db:
+        remaining = live_versions(db, indexer.tenant, affected)
+    for document, editions in remaining.items():
+        for version in editions:
+            if in_force(version.starts, version.ends, now):
+                yield f"With {affected[document].path} gone, {version.path} is in force again."
+
+
+def editions(indexer: Indexer, plan: Plan) -> Iterator[tuple[Step, Edition]]:
+    """Parses each item with new content. One that fails is added to the plan's failures."""
+    for step in plan.steps:
+        if step.head is None:
+            try:
+                yield step, prepare(indexer.tenant, step.declared, step.item.content(), plan.groups)
+            except Invalid as error:
+                plan.fail(step.item, error)
+
+
+def publish(indexer: Indexer, source: str, plan: Plan, report: Report) -> None:
+    held = defaultdict(set)
+    for step in plan.steps:
+        held[step.item.path].add(claim(step.declared))
+    total = sum(step.item.size for step in plan.steps if step.head is None)
+    done = 0
+    suspended = set(plan.broken)
+    for batch in _batched(editions(indexer, plan)):
+        size = sum(step.item.size for step, _ in batch)
+        inputs = {key: text for _, edition in batch for key, text in edition.inputs.items()}
+        for embedded, share in _embed(indexer, inputs):
+            report.chunks_embedded += embedded
+            indexer.progress(done + int(share * size), total)
+        done += size
+        broken = (plan.broken - suspended) & plan.heads.keys()
+        suspended |= broken
+        if not batch and not broken:
+            continue
+        with indexer.change(source=source) as change:
+            change.guard(source, dict.fromkeys(broken, SUSPENDED))
+            for step, edition in batch:
+                path = step.item.path
+                # A record that failed may be one of this id's versions, which must then stay.
+                claims = held[path] if step.item.record is None or plan.complete else None
+                replaced = change.publish(source, step, edition, claims)
+                report.updated += replaced
+                report.added += not replaced
+        indexer.progress(done, total)
+
+
+def _batched(prepared: Iterator[tuple[Step, Edition]]) -> Iterator[list[tuple[Step, Edition]]]:
+    """The last batch may be empty."""
+    batch, size = [], 0
+    for step, edition in prepared:
+        batch.append((step, edition))
+        size += len(edition.chunks)
+        if size >= BATCH:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _embed(indexer: Indexer, inputs: dict[str, str]) -> Iterator[tuple[int, float]]:
+    """Stores the vectors that are missing as it goes. Yields how many were made, and the share that is done."""
+    with indexer.catalog.read() as db:
+        known = {
+            key
+            for batch in batches(inputs)
+            for key in db.scalars(select(vectors.c.key).where(vectors.c.key.in_(batch)))
+        }
+    missing = [key for key in inputs if key not in known]
+    done = 0
+    for keys in batches(missing, BATCH):
+        made = indexer.encoder().passages([inputs[key] for key in keys]).astype("<f4")
+        with indexer.catalog.write() as db:
+            rows = [{"key": key, "value": vector.tobytes()} for key, vector in zip(keys, made, strict=True)]
+            db.execute(insert(vectors).on_conflict_do_nothing(), rows)
+        done += len(keys)
+        yield len(keys), done / len(missing)
