@@ -1,0 +1,128 @@
+"""From parsed arguments to an operation, and from its reply to the terminal."""
+
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from sourcegate.acl import principals
+from sourcegate.errors import Invalid
+from sourcegate.gateway.cli.show import show
+from sourcegate.gateway.cli.terminal import BadUsage, say
+from sourcegate.gateway.identity import Identity
+from sourcegate.gateway.models import admin
+from sourcegate.gateway.operations import OPERATIONS, perform
+from sourcegate.gateway.store import Store
+from sourcegate.indexing.fields import Fields, validate
+from sourcegate.settings import load_settings
+
+CREATE_A_STORE = ("demo", "index", "serve", "group_add", "group_load", "key_create", "user_disable")
+
+
+def run(args: Namespace) -> int:
+    with usage():
+        reader = getattr(args, "reader", None)
+        user = None if reader is None else principals.bare("user", reader)
+        identity = Identity(principals.name(args.tenant), "cli", "owner", user)
+    if args.run in _OWN:
+        return _OWN[args.run](args, identity) or 0
+    request = _REQUESTS.get(args.run, _request)(args)
+    with opened(args) as store:
+        reply = perform(store, identity, args.run, request)
+    if getattr(args, "format", None) and not args.json:
+        say(reply.context.rstrip("\n"))
+    else:
+        show(reply, args.json)
+    return 0
+
+
+@contextmanager
+def usage() -> Iterator[None]:
+    try:
+        yield
+    except Invalid as error:
+        raise BadUsage(error) from None
+
+
+def opened(args: Namespace) -> closing[Store]:
+    return closing(Store(load_settings(args.store), create=args.run in CREATE_A_STORE))
+
+
+def _request(args: Namespace, **given: object) -> BaseModel:
+    model = OPERATIONS[args.run].request
+    typed = {name: value for name in model.model_fields if (value := getattr(args, name, None)) is not None}
+    with usage():
+        return validate(model, {**typed, **given})
+
+
+def _groups(args: Namespace) -> BaseModel:
+    from sourcegate.indexing.plaintext import read_yaml
+
+    try:
+        groups = read_yaml(Path(args.file))
+        if not isinstance(groups, dict):
+            raise Invalid("expected groups with their members, such as `staff: [user:alice]`")
+        return validate(admin.Groups, {"groups": groups})
+    except Invalid as error:
+        raise Invalid(f"{args.file}: {error}") from None
+
+
+def _index(args: Namespace, identity: Identity) -> int:
+    from sourcegate.gateway.cli.indexing import index
+
+    with usage():
+        allow = validate(Fields, {"allow": args.allow}).allow
+    with opened(args) as store:
+        return index(store, identity, args, allow)
+
+
+def _demo(args: Namespace, identity: Identity) -> int:
+    from sourcegate.gateway.cli.demo import demo
+
+    with opened(args) as store:
+        return demo(store, identity, args)
+
+
+def _serve(args: Namespace, _: Identity) -> None:
+    from sourcegate.gateway.http.server import serve
+
+    if not 0 <= args.port < 2**16:
+        raise BadUsage("--port must be from 0 to 65535")
+    exit_on_sigterm()
+    with opened(args) as store:
+        serve(store, args.host, args.port)
+
+
+def _mcp(args: Namespace, identity: Identity) -> None:
+    from sourcegate.catalog.documents import place_name
+    from sourcegate.gateway.http.private import reside
+    from sourcegate.gateway.mcp.transports import serve_stdio
+
+    with usage():
+        limits = validate(admin.CreateKey, {"user": identity.user, "ceiling": args.ceiling, "paths": args.paths or []})
+    paths = tuple(map(place_name, limits.paths))
+    with opened(args) as store:
+        reside(store)
+        serve_stdio(store, identity._replace(door="mcp", role="reader", ceiling=limits.ceiling, paths=paths))
+
+
+def exit_on_sigterm() -> None:
+    """Unwinds, so that the index is flushed and the socket removed."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+_OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
+    "index": _index,
+    "demo": _demo,
+    "serve": _serve,
+    "mcp": _mcp,
+}
+_REQUESTS: dict[str, Callable[[Namespace], BaseModel]] = {
+    "group_load": _groups,
+    "reindex": lambda args: _request(args, rebuild=True),
+    "list_documents": lambda args: _request(args, limit=100_000),
+}

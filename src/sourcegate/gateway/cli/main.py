@@ -1,0 +1,36 @@
+"""The entry point: exit status 0 for done, 1 for failed or partly failed, 2 for bad usage."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from sourcegate.errors import SourcegateError, sentence
+from sourcegate.gateway.cli.parser import build_parser
+from sourcegate.gateway.cli.terminal import BadUsage, complain
+
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = build_parser()
+    args = parser.parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
+    os.umask(0o077)  # Qdrant and SQLite make files of their own in the store.
+    from sourcegate.gateway.cli.commands import run
+
+    try:
+        status = run(args)
+        sys.stdout.flush()
+        return status
+    except SourcegateError as error:
+        complain(sentence(error))
+        return 2 if isinstance(error, BadUsage) else 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        complain(
+            f"{error.filename or 'The store'}: {error.strerror or error}. Check the path, its permissions and the disk."
+        )
+        return 1
+    except KeyboardInterrupt:
+        return INTERRUPTED

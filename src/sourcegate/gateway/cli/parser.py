@@ -1,0 +1,169 @@
+"""The commands and their arguments. It imports nothing heavy, so that --help is instant."""
+
+import argparse
+from typing import Any, NoReturn
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+class _Commands:
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self._commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def group(self, name: str, summary: str) -> "_Commands":
+        return _Commands(self._commands.add_parser(name, help=summary, description=summary))
+
+    def add(self, name: str, run: str, summary: str, *arguments: tuple[str, dict[str, Any]]) -> None:
+        """`run` names an operation or a function in `commands`; the arguments fill its request by name."""
+        command = self._commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(run=run)
+        for flag, options in (*arguments, *_COMMON):
+            command.add_argument(flag, **options)
+
+
+def _arg(flag: str, summary: str, metavar: str | None = None, **options: Any) -> tuple[str, dict[str, Any]]:
+    return flag, {"help": summary, **({"metavar": metavar} if metavar else {}), **options}
+
+
+def _switch(flag: str, summary: str) -> tuple[str, dict[str, Any]]:
+    return _arg(flag, summary, action="store_true")
+
+
+_COMMON = (
+    _arg("--store", "the store's folder (default: $SOURCEGATE_STORE, or .sourcegate)", "DIR"),
+    _arg("--tenant", "the tenant (default: default)", "NAME", default="default"),
+    _switch("--json", "print JSON"),
+)
+_AS = _arg("--as", "the user to read as", "USER", dest="reader", required=True)
+_BUDGET = _arg("--budget", "the most tokens to return", "TOKENS", type=int)
+_DOC = _arg("document", "a document's id", "DOC")
+_USER = _arg("user", "a user's name", "USER")
+_GROUP = _arg("group", "a group's bare name", "GROUP")
+_MEMBER = "user:NAME or group:NAME"
+_BLOCK = (
+    _arg("principal", f"{_MEMBER}, or everyone", "PRINCIPAL"),
+    _arg("document", "a document's id, or a folder", "DOC"),
+)
+_LIMITS = (
+    _arg("--ceiling", "the highest sensitivity to hand out: public, internal, confidential or restricted", "LEVEL"),
+    _arg("--path", "hand out only what is in this folder; repeatable", "PATH", dest="paths", action="append"),
+)
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="sourcegate", description="Cited evidence that the caller may read, from the version in force."
+    )
+    top = _Commands(parser)
+    top.add("demo", "demo", "index a bundled school library and show what Sourcegate does")
+    top.add(
+        "index",
+        "index",
+        "make a source match a folder, a file, or a .jsonl of records",
+        _arg("path", "a folder, a file, or a .jsonl of records", "PATH"),
+        _arg("--allow", f"who may read: {_MEMBER}, or everyone; repeatable", "PRINCIPAL", action="append", default=[]),
+        _arg("--rules", "the rules file (default: sourcegate.yaml in the folder)", "FILE"),
+        _arg("--source", "the source's name (default: that of PATH)", "NAME"),
+        _switch("--dry-run", "show each file's id, dates and readers, and change nothing"),
+        _switch("--force", "withdraw most of a source, or go on without its rules file"),
+    )
+    _reading(top)
+    _administering(top)
+    top.add(
+        "serve",
+        "serve",
+        "serve HTTP and MCP",
+        _arg("--port", "default: 8420", "N", type=int, default=8420),
+        _arg("--host", "default: 127.0.0.1", "ADDRESS", default="127.0.0.1"),
+    )
+    top.add("mcp", "mcp", "serve MCP on stdio, as one user", _AS, *_LIMITS)
+    _auditing(top.group("audit", "read and check the log"))
+    top.add("status", "status", "show each source, its last sync and its failures")
+    top.add("reindex", "reindex", "rebuild Qdrant from the catalog, embedding nothing")
+    return parser
+
+
+def _reading(top: _Commands) -> None:
+    top.add(
+        "search",
+        "search",
+        "find evidence for a question",
+        _arg("query", "the question", "QUERY"),
+        _AS,
+        _arg("--as-of", "search what was in force on this date", "DATE"),
+        _arg("--version", "search this version, by its label or a prefix of it", "V"),
+        _arg("--limit", "the most passages to return (default: 8)", "N", type=int),
+        _BUDGET,
+        _arg("--format", "print the context for a model instead: text", "F"),
+    )
+    top.add(
+        "fetch",
+        "fetch",
+        "open a citation",
+        _arg("citation", "as a search gave it", "CITATION"),
+        _AS,
+        _arg("--around", "passages to add on each side", "N", type=int),
+        _BUDGET,
+    )
+    top.add(
+        "list",
+        "list_documents",
+        "list the documents that a user may read",
+        _AS,
+        _arg("--path", "only this folder", "PATH"),
+    )
+
+
+def _administering(top: _Commands) -> None:
+    top.add("delete", "delete", "withdraw documents", _arg("id", "a document's id", "DOC", nargs="+"))
+    group = top.group("group", "define groups and their members")
+    group.add(
+        "add", "group_add", "define a group, and add members", _GROUP, _arg("members", _MEMBER, "MEMBER", nargs="*")
+    )
+    group.add("remove", "group_remove", "remove members", _GROUP, _arg("members", _MEMBER, "MEMBER", nargs="+"))
+    group.add("load", "group_load", "replace the groups that a file lists", _arg("file", "YAML or JSON", "FILE"))
+    user = top.group("user", "disable and enable users")
+    user.add("disable", "user_disable", "refuse a user at every door", _USER)
+    user.add("enable", "user_enable", "accept a user again", _USER)
+    access = top.group("access", "block access, and explain it")
+    access.add("block", "block", "keep a principal from a document or folder, whatever the rules say", *_BLOCK)
+    access.add("unblock", "unblock", "lift a block", *_BLOCK)
+    access.add("explain", "explain", "show why a user may or may not read a document", _USER, _DOC)
+    access.add("who", "who", "show who may read a document", _DOC)
+    key = top.group("key", "make, list and revoke API keys")
+    key.add(
+        "create",
+        "key_create",
+        "make a key for a user or an agent",
+        _arg("--user", "the user whose key it is", "USER"),
+        _arg("--agent", "the agent whose key it is", "NAME"),
+        _arg(
+            "--for",
+            f"whom the agent may act for: {_MEMBER}, or everyone; repeatable",
+            "PRINCIPAL",
+            dest="acts_for",
+            action="append",
+        ),
+        _arg("--role", "reader (default), administrator or auditor", "ROLE"),
+        _arg("--expires", "the key's last day", "DATE"),
+        *_LIMITS,
+    )
+    key.add("list", "key_list", "list keys")
+    key.add("revoke", "key_revoke", "revoke a key", _arg("id", "the key's id, or the key", "KEY"))
+
+
+def _auditing(audit: _Commands) -> None:
+    audit.add(
+        "list",
+        "entries",
+        "list the latest entries",
+        _arg("--user", "only this user's", "USER"),
+        _arg("--agent", "only this agent's", "NAME"),
+        _arg("--before", "only entries before this number", "SEQ", type=int),
+        _arg("--limit", "default: 50", "N", type=int),
+    )
+    audit.add("show", "entry", "show one entry", _arg("receipt", "a receipt, or an entry's number", "RECEIPT"))
+    audit.add("verify", "verify_log", "check that the log has not been touched")

@@ -1,0 +1,209 @@
+"""Replies as a person reads them."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import singledispatch
+from unicodedata import east_asian_width
+
+from pydantic import BaseModel
+
+from sourcegate.gateway.cli.terminal import complain, line, say
+from sourcegate.gateway.models import admin, audit, reading
+from sourcegate.indexing.report import Report
+
+MOST_NAMES = 8
+
+
+def show(reply: BaseModel, as_json: bool = False) -> None:
+    say(reply.model_dump_json() if as_json else "\n".join(lines(reply)))
+    if isinstance(reply, Report):
+        for failure in reply.failed:
+            complain(f"{failure.path}: {failure.reason}")
+
+
+def table(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    cells = [list(heads), *(["-" if cell in (None, "") else line(cell) for cell in row] for row in rows)]
+    sizes = [
+        [len(cell) + sum(east_asian_width(char) in "WF" for char in cell if char > "\u10ff") for cell in row]
+        for row in cells
+    ]
+    widths = [max(column) for column in zip(*sizes, strict=True)]
+    for row, own in zip(cells, sizes, strict=True):
+        yield "  ".join(
+            cell + " " * (width - size) for cell, size, width in zip(row, own, widths, strict=True)
+        ).rstrip()
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
+    return ", ".join(names[:MOST_NAMES]) + more
+
+
+def _indented(text: str) -> Iterator[str]:
+    return (f"    {part}".rstrip() for part in text.splitlines())
+
+
+@singledispatch
+def lines(reply: BaseModel) -> Iterator[str]:
+    yield json.dumps(reply.model_dump(mode="json"), indent=2, ensure_ascii=False)
+
+
+def evidence_lines(evidence: reading.Evidence) -> Iterator[str]:
+    facts = (
+        evidence.document,
+        evidence.page and f"page {evidence.page}",
+        evidence.version and f"version {evidence.version}",
+        evidence.valid_from and f"from {evidence.valid_from}",
+        evidence.valid_to and f"to {evidence.valid_to}",
+        not evidence.in_force and "NOT IN FORCE",
+        *(flag for flag in evidence.flags if flag != "undated"),
+    )
+    yield line(f"[{evidence.ref}] {' › '.join(dict.fromkeys((evidence.title, *evidence.headings)))}")
+    yield line(f"    {' · '.join(str(fact) for fact in facts if fact)} · cite {evidence.citation}")
+    yield from _indented(f"{evidence.header.text}\n{evidence.text}" if evidence.header else evidence.text)
+    yield ""
+
+
+@lines.register
+def _(packet: reading.Packet) -> Iterator[str]:
+    for evidence in packet.evidence:
+        yield from evidence_lines(evidence)
+    if packet.status == "not_found":
+        yield "Nothing relevant was found in what this user may read."
+    for omitted in packet.omitted:
+        yield f"Omitted ({omitted.reason}): {omitted.citation}"
+    yield f"{packet.status} · untrusted · as of {packet.as_of[:10]} · {packet.tokens} tokens · receipt {packet.receipt}"
+
+
+@lines.register
+def _(passage: reading.Passage) -> Iterator[str]:
+    for evidence in (*passage.before, passage, *passage.after):
+        yield from evidence_lines(evidence)
+    yield f"untrusted · receipt {passage.receipt}"
+
+
+@lines.register
+def _(listing: reading.Listing) -> Iterator[str]:
+    rows = [
+        (d.document, d.title, d.version, d.valid_from, d.versions, "yes" if d.in_force else "no")
+        for d in listing.documents
+    ]
+    yield from (
+        table(("DOCUMENT", "TITLE", "VERSION", "FROM", "VERSIONS", "IN FORCE"), rows) if rows else ["No documents."]
+    )
+
+
+@lines.register
+def _(report: Report) -> Iterator[str]:
+    if report.preview is not None:
+        yield from table(
+            ("ACTION", "PATH", "DOCUMENT", "VERSION", "FROM", "TO", "READERS", "GAINS", "LOSES"),
+            (
+                (
+                    p.action,
+                    p.path,
+                    p.document,
+                    p.version,
+                    p.valid_from,
+                    p.valid_to,
+                    p.readers,
+                    _some(p.gains),
+                    _some(p.loses),
+                )
+                for p in report.preview
+            ),
+        )
+    yield from (line(f"Skipped {skipped.path}: {skipped.reason}") for skipped in report.skipped)
+    yield from report.notes
+    ending = f"{report.chunks_embedded} chunks embedded." if report.preview is None else "This was a dry run."
+    yield (
+        f"{report.source}: {report.added} added, {report.updated} updated, {report.unchanged} unchanged, "
+        f"{report.withdrawn} withdrawn, {len(report.failed)} failed. {ending}"
+    )
+
+
+@lines.register
+def _(done: admin.Done) -> Iterator[str]:
+    yield "Done." if done.changed else "Nothing needed changing."
+    yield from map(line, done.notes)
+
+
+@lines.register
+def _(changes: admin.GroupChanges) -> Iterator[str]:
+    for change in changes.groups:
+        removed = f": {', '.join(change.removed)}" if change.removed else ""
+        yield f"{change.group}: {len(change.added)} added, {len(change.removed)} removed{removed}"
+
+
+@lines.register
+def _(key: admin.NewKey) -> Iterator[str]:
+    complain(f"Key {key.id} for {key.user or key.agent} ({key.role}). It is shown only this once.")
+    yield key.key
+
+
+@lines.register
+def _(keys: admin.Keys) -> Iterator[str]:
+    yield from table(
+        ("ID", "USER", "AGENT", "ROLE", "ACTS FOR", "CEILING", "PATHS", "EXPIRES", "REVOKED"),
+        (
+            (k.id, k.user, k.agent, k.role, _some(k.acts_for), k.ceiling, _some(k.paths), k.expires, k.revoked)
+            for k in keys.keys
+        ),
+    )
+
+
+@lines.register
+def _(explained: admin.Explanation) -> Iterator[str]:
+    yield line(f"{explained.user} {'may' if explained.allowed else 'may not'} read {explained.document}")
+    for version in explained.versions:
+        yield line(
+            f"  {version.version or version.valid_from or version.path}: {'allowed' if version.allowed else 'refused'}"
+        )
+        for verdict in (version, *version.hidden_sections):
+            yield line(f"    {'' if verdict is version else 'Except a section: '}{verdict.reason}")
+            if len(verdict.chain) > 1:
+                yield f"      {' → '.join(verdict.chain)}"
+
+
+@lines.register
+def _(readers: admin.Readers) -> Iterator[str]:
+    yield line(f"{readers.document} may be read by {readers.rule}")
+    for title, names in (("Groups", readers.groups), ("Users", readers.users), ("Blocked", readers.blocked)):
+        if names:
+            yield f"{title} ({len(names)}): {', '.join(names)}"
+
+
+@lines.register
+def _(status: admin.Status) -> Iterator[str]:
+    yield f"{status.store}: {status.documents} documents, {status.chunks} chunks, {status.log_entries} log entries"
+    yield f"Model {status.model}; time zone {status.timezone}\n"
+    yield from table(
+        ("SOURCE", "DOCUMENTS", "VERSIONS", "FAILED", "LAST SYNC", "LOCATION"),
+        ((s.name, s.documents, s.versions, len(s.failed), s.last_sync, s.location) for s in status.sources),
+    )
+    yield from (
+        line(f"{source.name}/{failure.path}: {failure.reason}")
+        for source in status.sources
+        for failure in source.failed
+    )
+
+
+@lines.register
+def _(done: admin.Reconciled) -> Iterator[str]:
+    yield f"The index holds {done.points} chunks."
+
+
+@lines.register
+def _(log: audit.Entries) -> Iterator[str]:
+    yield from table(
+        ("SEQ", "TIME", "USER", "AGENT", "DOOR", "ACTION", "OUTCOME", "RECEIPT", "QUERY"),
+        (
+            (e.seq, e.at[:19], e.user, e.agent, e.door, e.action, e.outcome, e.receipt, (e.query or "")[:60])
+            for e in log.entries
+        ),
+    )
+
+
+@lines.register
+def _(verified: audit.Verified) -> Iterator[str]:
+    yield f"The log is sound: {verified.size} entries, root {verified.root}"

@@ -1,0 +1,84 @@
+"""The HTTP API: one route for each operation."""
+
+import inspect
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+
+from sourcegate.errors import Invalid, SourcegateError, Unauthenticated, describe
+from sourcegate.gateway.http.limits import BodyLimit
+from sourcegate.gateway.identity import Identity
+from sourcegate.gateway.operations import OPERATIONS, Operation, perform
+from sourcegate.gateway.store import Store
+
+Identify = Callable[[Request], Identity]
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
+    app = FastAPI(
+        title="Sourcegate",
+        version=version("sourcegate"),
+        docs_url=None,  # Both of FastAPI's documentation pages load scripts from the network.
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        **options,
+    )
+    app.add_middleware(BodyLimit)
+    for operation in OPERATIONS.values():
+        method, path = operation.route.split()
+        app.add_api_route(
+            path,
+            _endpoint(store, identify, operation, method),
+            methods=[method],
+            operation_id=operation.name,
+            summary=operation.summary,
+            tags=[operation.role],
+            response_model=operation.reply,
+            responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
+            openapi_extra={"security": [{"bearer": []}]},
+        )
+
+    @app.get("/healthz", summary="Whether the process is up")
+    async def healthz() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.exception_handler(SourcegateError)
+    async def refuse(_: Request, error: SourcegateError) -> Response:
+        challenge = {"WWW-Authenticate": app.state.challenge} if isinstance(error, Unauthenticated) else None
+        return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, error.status, challenge)
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_input(request: Request, error: RequestValidationError) -> Response:
+        identify(request)  # A stranger is told that their key is wrong, not what else is.
+        raise Invalid(describe({**problem, "loc": problem["loc"][1:] or problem["loc"]} for problem in error.errors()))
+
+    def openapi(describe_routes: Callable[[], dict[str, Any]] = app.openapi) -> dict[str, Any]:
+        schema = describe_routes()
+        schema["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]
+    app.state.challenge = "Bearer"
+    return app
+
+
+def _endpoint(store: Store, identify: Identify, operation: Operation, method: str) -> Callable[..., Response]:
+    # One plain function, with no dependencies, is one hop to the thread pool and back.
+    def endpoint(http: Request, request: BaseModel) -> Response:
+        reply: BaseModel = perform(store, identify(http), operation.name, request)
+        return Response(reply.model_dump_json(), media_type="application/json", headers={"Cache-Control": "no-store"})
+
+    model: Any = Annotated[operation.request, Query()] if method in ("GET", "DELETE") else operation.request
+    signature = inspect.signature(endpoint)
+    http, request = signature.parameters.values()
+    endpoint.__signature__ = signature.replace(parameters=[http, request.replace(annotation=model)])  # type: ignore[attr-defined]
+    return endpoint

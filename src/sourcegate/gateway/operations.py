@@ -1,0 +1,116 @@
+"""Every operation, once. The doors are made from this table, and all of them call `perform`."""
+
+import time
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from sourcegate.errors import Forbidden
+from sourcegate.gateway.identity import Identity
+from sourcegate.gateway.models import admin, audit, reading
+from sourcegate.gateway.store import Store
+from sourcegate.indexing.report import Report
+
+TURN_POLL_SECONDS = 0.02
+
+
+class Operation(NamedTuple):
+    name: str
+    """That of its method on the Reader, the Admin or the Auditor."""
+    role: admin.Role
+    route: str
+    request: type[BaseModel]
+    reply: type[BaseModel]
+    summary: str
+    uses_index: bool = False
+
+
+def _table(role: admin.Role, *rows: tuple[Any, ...]) -> dict[str, Operation]:
+    return {name: Operation(name, role, *rest) for name, *rest in rows}
+
+
+# fmt: off
+OPERATIONS = {
+    **_table(
+        "reader",
+        ("search", "POST /v1/search", reading.Search, reading.Packet, "Find evidence for a question", True),
+        ("fetch", "POST /v1/fetch", reading.Fetch, reading.Passage, "Open a citation"),
+        ("list_documents", "POST /v1/list", reading.ListDocuments, reading.Listing, "List readable documents"),
+    ),
+    **_table(
+        "administrator",
+        ("put_document", "PUT /v1/documents", admin.PutDocument, Report, "Add or replace a version"),
+        ("put_documents", "PUT /v1/documents/batch", admin.PutDocuments, Report, "Add or replace several versions"),
+        ("delete", "DELETE /v1/documents", admin.DeleteDocuments, admin.Done, "Withdraw documents"),
+        ("group_add", "POST /v1/groups/add", admin.Members, admin.GroupChanges, "Define a group, and add members"),
+        ("group_remove", "POST /v1/groups/remove", admin.Members, admin.GroupChanges, "Remove members"),
+        ("group_load", "PUT /v1/groups", admin.Groups, admin.GroupChanges, "Replace the members of these groups"),
+        ("user_disable", "POST /v1/users/disable", admin.OneUser, admin.Done, "Refuse a user's keys and tokens"),
+        ("user_enable", "POST /v1/users/enable", admin.OneUser, admin.Done, "Accept them again"),
+        ("block", "PUT /v1/blocks", admin.Block, admin.Done, "Keep a principal from a document or folder"),
+        ("unblock", "DELETE /v1/blocks", admin.Block, admin.Done, "Lift a block"),
+        ("explain", "GET /v1/access/explain", admin.Explain, admin.Explanation, "Why a user may or may not read"),
+        ("who", "GET /v1/access/who", admin.OneDocument, admin.Readers, "Who may read a document"),
+        ("key_create", "POST /v1/keys", admin.CreateKey, admin.NewKey, "Make an API key"),
+        ("key_list", "GET /v1/keys", admin.Nothing, admin.Keys, "List API keys"),
+        ("key_revoke", "DELETE /v1/keys", admin.RevokeKey, admin.Done, "Revoke an API key"),
+        ("status", "GET /v1/status", admin.Nothing, admin.Status, "Sources, their last sync and their failures"),
+        ("reindex", "POST /v1/reindex", admin.Reconcile, admin.Reconciled, "Make Qdrant match the catalog", True),
+    ),
+    **_table(
+        "auditor",
+        ("entries", "GET /v1/audit", audit.ListEntries, audit.Entries, "List log entries"),
+        ("entry", "GET /v1/audit/entry", audit.OneEntry, audit.Entry, "Show one log entry"),
+        ("verify_log", "GET /v1/audit/verify", admin.Nothing, audit.Verified, "Check the whole log"),
+    ),
+}
+# fmt: on
+
+
+def perform(store: Store, identity: Identity, name: str, request: BaseModel) -> Any:
+    """Runs an operation here or, if it needs an index that another process owns, there."""
+    operation = OPERATIONS[name]
+    if not operation.uses_index:
+        return _run(store, identity, operation, request)
+    while True:
+        with store.ownership.attempt() as owned:
+            if owned:
+                return _run(store, identity, operation, request)
+        if reply := ask_owner(store, identity, name, request):
+            return reply
+        time.sleep(TURN_POLL_SECONDS)
+
+
+def ask_owner(store: Store, identity: Identity, name: str, request: BaseModel) -> BaseModel | None:
+    """None if no process is serving the index."""
+    socket = store.ownership.socket
+    if socket is None:
+        return None
+    from sourcegate.gateway.http.forward import forward
+
+    return forward(socket, identity, OPERATIONS[name].route, request, OPERATIONS[name].reply)
+
+
+def _run(store: Store, identity: Identity, operation: Operation, request: BaseModel) -> Any:
+    with store.logging_refusals(identity, operation.name, getattr(request, "query", None)):
+        if identity.role not in (operation.role, "owner"):
+            raise Forbidden(f"This takes the {operation.role} role, not that of {identity.role}. Use another key.")
+        return getattr(_service(store, identity, operation.role), operation.name)(request)
+
+
+def _service(store: Store, identity: Identity, role: admin.Role) -> object:
+    if role == "reader":
+        from sourcegate.gateway.reader import Reader
+
+        return Reader(store, identity)
+    from sourcegate.gateway.scope import check_enabled
+
+    with store.catalog.read() as db:
+        check_enabled(db, identity)
+    if role == "auditor":
+        from sourcegate.gateway.auditor import Auditor
+
+        return Auditor(store, identity)
+    from sourcegate.gateway.admin import Admin
+
+    return Admin(store, identity)

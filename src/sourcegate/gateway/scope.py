@@ -1,0 +1,101 @@
+"""What a caller may read, cached until the tenant's access revision moves."""
+
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, select
+
+from sourcegate.acl.principals import EVERYONE, fold
+from sourcegate.acl.rules import LEVELS, Caller, place_refusal
+from sourcegate.acl.tags import Readable, TagTable
+from sourcegate.catalog import directory
+from sourcegate.catalog.database import Record
+from sourcegate.catalog.documents import places_of
+from sourcegate.catalog.encoding import as_rules, load
+from sourcegate.catalog.tables import tags
+from sourcegate.errors import Forbidden
+from sourcegate.gateway.identity import Identity
+from sourcegate.retrieval.index import Audience, facet
+
+MOST_CACHED = 512
+
+
+@dataclass(frozen=True)
+class Scope:
+    revision: int
+    readable: Readable
+    audience: Audience
+
+    def admits(self, chunk: Record) -> bool:
+        """The catalog's own check of a chunk, which no text is read without."""
+        caller = self.readable.caller
+        if chunk.tag not in self.audience.tags:
+            return False
+        return (caller.paths is None and not caller.blocked) or place_refusal(places_of(chunk), caller) is None
+
+
+def check_enabled(db: Connection, identity: Identity) -> None:
+    if identity.user is not None and directory.is_disabled(db, identity.tenant, fold(identity.user)):
+        raise Forbidden(f"The user {identity.user} is disabled. An administrator can run `sourcegate user enable`.")
+
+
+def caller_of(db: Connection, identity: Identity) -> Caller:
+    tenant, user = identity.tenant, identity.user
+    if user is None:
+        raise Forbidden("Reading is done as a user. Pass --as USER.")
+    principals = answers_to = directory.with_groups(db, tenant, [EVERYONE, f"user:{user}", *identity.groups])
+    # A token's subject `Alice` gets nothing that was granted to `alice`, and escapes nothing that was denied to her.
+    if fold(user) != user:
+        answers_to |= directory.with_groups(db, tenant, [f"user:{fold(user)}"])
+    if identity.groups_left_out and len(directory.with_groups(db, tenant, [f"user:{user}"])) == 1:
+        raise Forbidden(
+            "The token leaves this user's groups out, and a deny rule could depend on them. "
+            "An administrator can load them with `sourcegate group load`."
+        )
+    if identity.acts_for and principals.isdisjoint(identity.acts_for):
+        raise Forbidden(
+            f"The agent {identity.agent} may not act for this user. Use a key made for one of their groups."
+        )
+    return Caller(
+        principals,
+        answers_to,
+        LEVELS.index(identity.ceiling or LEVELS[-1]),
+        frozenset(identity.paths) or None,
+        frozenset(place for principal, place in directory.all_blocks(db, tenant) if principal in answers_to),
+    )
+
+
+class Scopes:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tables: defaultdict[str, TagTable] = defaultdict(TagTable)
+        self._cached: dict[Identity, Scope] = {}
+
+    def of(self, db: Connection, identity: Identity, now: int) -> Scope:
+        tenant = identity.tenant
+        revision = directory.access_revision(db, tenant)
+        key = identity._replace(door="", key=None)
+        before = self._cached.get(key)
+        if before and before.revision == revision and before.readable.since <= now < before.readable.until:
+            return before
+        check_enabled(db, identity)
+        caller = caller_of(db, identity)
+        with self._lock:
+            table = self._tables[tenant]
+            added = select(tags.c.id, tags.c.rules).where(tags.c.tenant == tenant, tags.c.id > table.last)
+            for tag, rules in db.execute(added.order_by(tags.c.id)):
+                table.add(tag, as_rules(load(rules)))
+            readable = table.readable(caller, now, before.readable if before else None)
+            within = None if caller.paths is None else _facets(caller.paths)
+            self._cached.pop(key, None)
+            scope = self._cached[key] = Scope(
+                revision, readable, Audience(tenant, readable.tags, within, _facets(caller.blocked))
+            )
+            if len(self._cached) > MOST_CACHED:
+                del self._cached[next(iter(self._cached))]
+        return scope
+
+
+def _facets(places: frozenset[str]) -> frozenset[int]:
+    return frozenset(facet("place", place) for place in places)
