@@ -30,7 +30,8 @@ from sourcegate.gateway.search import passages
 from sourcegate.gateway.search.pack import pack
 from sourcegate.gateway.search.shortlist import Question, shortlist
 from sourcegate.gateway.store import Store
-from sourcegate.retrieval.terms import query_weights
+from sourcegate.retrieval.fusion import SCALES, Scale
+from sourcegate.retrieval.terms import Keywords, query_weights
 
 Reply = TypeVar("Reply", bound=Contextual)
 
@@ -41,17 +42,17 @@ class Reader:
         self._zone = store.catalog.zone
 
     def search(self, request: Search) -> Packet:
-        vector = self._store.encoder.query(request.query).tolist()
+        query = request.query
+        asked = self._store.encoder.query(query).tolist(), query_weights(query), Keywords(query)
         with self._store.searching() as (db, index):
             now = dates.now()
             moment = dates.moment_of(request.as_of, self._zone, now)
             scope = self._store.scopes.of(db, self._identity, now)
-            question = Question(
-                vector, query_weights(request.query), moment, request.version, request.as_of is not None
-            )
-            best = shortlist(db, index, scope, question, request.limit)[: request.limit]
-            rows = passages.read(db, scope, [candidate.chunk.id for candidate in best])
-        found = [passages.evidence(row, c.score, self._zone, moment, now) for row, c in zip(rows, best, strict=True)]
+            scale = SCALES.get(self._store.catalog.model, Scale())
+            question = Question(*asked, scale, moment, request.version, request.as_of is not None)
+            best = shortlist(db, index, scope, question, request.limit)
+        rows = [chunk for chunk, _ in best]
+        found = [passages.evidence(chunk, score, self._zone, moment, now) for chunk, score in best]
         packed = pack(found, request.budget)
         packet = Packet(
             status="found" if packed.evidence else "over_budget" if found else "not_found",

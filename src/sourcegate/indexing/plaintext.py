@@ -58,7 +58,7 @@ class _Loader(yaml.CSafeLoader):
     }
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        return distinct(self.construct_pairs(node, deep=True))  # type: ignore[no-untyped-call]
+        return distinct(self.construct_pairs(node, deep=True))
 
 
 def load_yaml(text: str, first_line: int = 1) -> Any:

@@ -1,15 +1,48 @@
 """One score from both legs, and the floor under which a passage is no evidence."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sourcegate.retrieval.hybrid import Hit
+from sourcegate.retrieval.terms import Keywords, is_unspaced
 
-FLOOR = 0.80
+LEXICAL_WEIGHT = 0.65
+NEAR_BEST = 0.15
+"""A passage under the floor is still kept if its score is this close to that of the best."""
 
 
-def fuse(hits: Sequence[Hit]) -> dict[int, float]:
-    """A score from 0 to 1 for each hit that is relevant."""
-    if not hits or max(hit.cosine for hit in hits) < FLOOR:
-        return {}
-    best = max(hit.bm25 for hit in hits) or 1.0
-    return {hit.id: round(0.5 * max(0.0, hit.cosine - 0.7) / 0.3 + 0.5 * hit.bm25 / best, 4) for hit in hits}
+class Scale(NamedTuple):
+    """What a model's cosines mean. docs/performance.md says how the default model's were measured."""
+
+    unrelated: float = 0.0
+    floor: float = 0.0
+    unspaced_floor: float = 0.0
+    across_floor: float = 0.0
+    """For a question and a passage in different scripts, which share no words."""
+
+
+SCALES = {"ibm-granite/granite-embedding-97m-multilingual-r2": Scale(0.7, 0.82, 0.836, 0.79)}
+
+
+def fuse(hits: Sequence[Hit], coverage: float, scale: Scale) -> dict[int, float]:
+    """Scores up to 1. `coverage` is the share of the question's words in the best lexical match.
+
+    BM25 counts for as much as its best match is worth, so a stray shared number can't outvote meaning across languages.
+    """
+    best = max((hit.bm25 for hit in hits), default=0.0) or 1.0
+    weight = LEXICAL_WEIGHT * coverage**0.5 * min(1.0, 4 * coverage)
+    return {
+        hit.id: ((hit.cosine - scale.unrelated) / (1 - scale.unrelated) + weight * hit.bm25 / best) / (1 + weight)
+        for hit in hits
+    }
+
+
+def is_relevant(cosine: float, text: str, question: Keywords, scale: Scale) -> bool:
+    """Shared words lower the bar, and a passage with every word of the question always clears it."""
+    floor, credit = (scale.unspaced_floor, 0.16) if question.unspaced else (scale.floor, 0.06)
+    if cosine >= floor:
+        return True
+    coverage = question.coverage(text)
+    if coverage == 1 or cosine + credit * coverage >= floor:
+        return True
+    return cosine >= scale.across_floor and is_unspaced(text) != question.unspaced

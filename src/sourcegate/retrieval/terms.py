@@ -26,6 +26,7 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
 _WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
 _TOKEN = regex.compile(rf"([{_UNSPACED}]+)|({_WORD}(?:[-_./]{_WORD})*)", regex.V1)
 _NOISE = regex.compile(r"\p{Cf}|(?<=\d),(?=\d{3}\b)|['’]s\b|(?<=\])\([^()\s]*\)")
+_UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]+")
 _JOINER = regex.compile(r"[-_./]")
 _STOP = frozenset(
     [
@@ -108,9 +109,13 @@ _STOP = frozenset(
 _stemmer = Stemmer.Stemmer("english", 0)
 
 
+def _normal(text: str) -> str:
+    return _NOISE.sub("", unicodedata.normalize("NFKC", text).casefold())
+
+
 def terms(text: str) -> list[str]:
     found: list[str] = []
-    for run, word in _TOKEN.findall(_NOISE.sub("", unicodedata.normalize("NFKC", text).casefold())):
+    for run, word in _TOKEN.findall(_normal(text)):
         if run:
             found += run
             found += map(add, run, run[1:])
@@ -125,6 +130,37 @@ def _word_terms(word: str) -> tuple[str, ...]:
     stems = tuple(_stemmer.stemWords([part for part in parts if part not in _STOP]))
     is_code = len(parts) > 1 and not word.replace("-", "").replace("/", "").isalpha()
     return (word, *stems) if is_code else stems
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it is mostly in a script like Chinese, where a character says about as much as four letters."""
+    sample = text[:400]
+    return not sample.isascii() and 5 * sum(map(len, _UNSPACED_RUN.findall(sample))) > len(sample)
+
+
+class Keywords:
+    """A question's words, for a quick look at how many of them a text holds."""
+
+    def __init__(self, question: str) -> None:
+        found = set(terms(question))
+        words = {term for term in found if len(term) > 1 or not _UNSPACED_RUN.match(term)} or found
+        # A stem is how its words begin, but for the y that stemming turns into an i.
+        self.words = sorted({word.removesuffix("i") if len(word) > 3 else word for word in words})
+        self.unspaced = is_unspaced(question)
+
+    def found_in(self, text: str) -> list[str]:
+        folded = unicodedata.normalize("NFKC", text).casefold()
+        return [word for word in self.words if word in folded and (not word.isascii() or _begins_a_word(word, folded))]
+
+    def coverage(self, text: str) -> float:
+        return len(self.found_in(text)) / len(self.words) if self.words else 0.0
+
+
+def _begins_a_word(word: str, text: str) -> bool:
+    at = text.find(word)
+    while at > 0 and text[at - 1].isascii() and text[at - 1].isalnum():
+        at = text.find(word, at + 1)
+    return at >= 0
 
 
 def passage_weights(text: str) -> Sparse:

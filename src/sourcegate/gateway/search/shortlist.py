@@ -7,19 +7,22 @@ from sqlalchemy import Connection
 from sourcegate.catalog.database import Record
 from sourcegate.catalog.timeline import in_force, label_prefixes, order, plain_label
 from sourcegate.gateway.scope import Scope
-from sourcegate.gateway.search.passages import recheck
+from sourcegate.gateway.search.passages import read, recheck
 from sourcegate.indexing.reconcile import UNLABELLED
-from sourcegate.retrieval.fusion import fuse
-from sourcegate.retrieval.hybrid import retrieve
+from sourcegate.retrieval.fusion import NEAR_BEST, Scale, fuse, is_relevant
+from sourcegate.retrieval.hybrid import Hit, retrieve
 from sourcegate.retrieval.index import Index, Where, facet
-from sourcegate.retrieval.terms import Sparse
+from sourcegate.retrieval.terms import Keywords, Sparse
 
 DEPTH = 40
+JUDGED = 8
 
 
 class Question(NamedTuple):
     vector: list[float]
     weights: Sparse
+    keywords: Keywords
+    scale: Scale
     moment: int
     label: str | None = None
     dated: bool = False
@@ -40,26 +43,53 @@ class Question(NamedTuple):
 
 class Candidate(NamedTuple):
     chunk: Record
+    """With its text."""
     score: float
 
 
 def shortlist(db: Connection, index: Index, scope: Scope, question: Question, limit: int) -> list[Candidate]:
-    wanted = depth = max(DEPTH, 2 * limit)
+    """At most `limit` relevant chunks, or none."""
+    hits, checked = _retrieve(db, index, scope, question, max(DEPTH, 2 * limit))
+    if not hits:
+        return []
+    lexical = max(hits.values(), key=lambda hit: (hit.bm25, checked[hit.id].citation))
+    coverage = question.keywords.coverage(_whole(read(db, scope, [lexical.id])[0])) if lexical.bm25 else 0.0
+    scores = fuse(list(hits.values()), coverage, question.scale)
+    ranked = sorted(scores, key=lambda chunk: (-scores[chunk], checked[chunk].citation))
+    # The floor is judged on the same few whatever the limit, so that a limit never turns `found` into `not_found`.
+    best = read(db, scope, ranked[: max(limit, JUDGED)])
+    relevant = [is_relevant(hits[chunk.id].cosine, _whole(chunk), question.keywords, question.scale) for chunk in best]
+    if not any(relevant[:JUDGED]):
+        return []
+    return [
+        Candidate(chunk, round(min(1.0, max(0.0, scores[chunk.id])), 4))
+        for chunk, cleared in zip(best, relevant, strict=True)
+        if cleared or scores[chunk.id] >= scores[ranked[0]] - NEAR_BEST
+    ][:limit]
+
+
+def _whole(chunk: Record) -> str:
+    return f"{chunk.text}\n{chunk.header or ''}\n{chunk.caption}\n{chunk.headings}"
+
+
+def _retrieve(
+    db: Connection, index: Index, scope: Scope, question: Question, wanted: int
+) -> tuple[dict[int, Hit], dict[int, Record]]:
+    """Asks for more until what the catalog drops has been made up for."""
+    depth = wanted
     while True:
         hits = retrieve(index, question.where(scope), question.vector, question.weights, depth)
-        passed = {
+        checked = {
             id_: chunk
             for id_, chunk in recheck(db, scope, [hit.id for hit in hits]).items()
             if question.is_about(chunk)
         }
         if question.label is not None:
-            passed = _latest(passed)
-        if depth >= wanted + len(hits) - len(passed) or len(passed) >= 2 * wanted:
-            break
-        depth = wanted + 2 * (len(hits) - len(passed))
-    scores = fuse([hit for hit in hits if hit.id in passed])
-    found = [Candidate(passed[id_], score) for id_, score in scores.items()]
-    return sorted(found, key=lambda candidate: (-candidate.score, candidate.chunk.citation))
+            checked = _latest(checked)
+        dropped = len(hits) - len(checked)
+        if depth >= wanted + dropped or len(checked) >= 2 * wanted:
+            return {hit.id: hit for hit in hits if hit.id in checked}, checked
+        depth = wanted + 2 * dropped
 
 
 def _latest(chunks: dict[int, Record]) -> dict[int, Record]:
