@@ -1,0 +1,128 @@
+"""One suite for both adapters. Set SOURCEGATE_TEST_QDRANT_URL to run the client's against a real server."""
+
+import os
+import secrets
+from dataclasses import replace
+
+import bm25s
+import numpy as np
+import pytest
+from qdrant_client import QdrantClient
+
+from sourcegate.retrieval import terms
+from sourcegate.retrieval.edge import EdgeIndex
+from sourcegate.retrieval.hybrid import retrieve
+from sourcegate.retrieval.index import Audience, Point, Where
+from sourcegate.retrieval.server import ServerIndex
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+EAST = [1.0, 0.0]
+
+
+@pytest.fixture(params=["edge", "client"])
+def open_index(request, tmp_path):
+    name, url = secrets.token_hex(8), os.environ.get("SOURCEGATE_TEST_QDRANT_URL")
+    if request.param == "edge":
+        return lambda: EdgeIndex(tmp_path / "index", name)
+    return lambda: ServerIndex(QdrantClient(url=url) if url else QdrantClient(path=str(tmp_path)), name)
+
+
+@pytest.fixture
+def index(open_index):
+    opened = open_index()
+    yield opened
+    opened.clear()
+    opened.close()
+
+
+def point(id_, dense=EAST, sparse=None, **payload):
+    usual = {"tenant": "t", "tag": 1, "starts": 0, "ends": 100, "facets": []}
+    return Point(id_, dense, sparse or {7: 1.0}, {**usual, **payload})
+
+
+def where(tags=(1,), at=50, within=None, without=(), **more):
+    return Where(Audience("t", frozenset(tags), within, frozenset(without)), at, **more)
+
+
+def both(index, condition):
+    dense, sparse = index.nearest(condition, EAST, 100), index.matching(condition, {7: 1.0}, 100)
+    assert dense.keys() == sparse.keys()
+    return set(dense)
+
+
+def test_an_empty_index_finds_nothing(index):
+    index.delete([1])
+    assert (index.count(), index.revision, both(index, where())) == (0, 0, set())
+
+
+def test_both_legs_obey_every_part_of_the_filter(index):
+    big = 2**62 + 1
+    index.upsert(
+        [
+            point(1),
+            point(2, tenant="other"),
+            point(3, tag=2),
+            point(4, starts=51, facets=[9]),
+            point(5, ends=50),
+            point(6, starts=50, facets=[big, 8]),
+        ]
+    )
+    assert both(index, where()) == {1, 6}
+    assert both(index, where(tags=())) == set()
+    assert both(index, where(tags=(1, 2))) == {1, 3, 6}
+    assert both(index, where(within=frozenset([big]))) == {6}
+    assert both(index, where(within=frozenset([big - 1]))) == set()
+    assert both(index, where(within=frozenset())) == set()
+    assert both(index, where(without=[8])) == {1}
+    assert both(index, where(timeless=9)) == {1, 4, 6}
+    assert both(index, where(facets=((8, 9), (big,)))) == {6}
+    assert both(index, where(ids=[1, 2, 3])) == {1}
+
+
+def test_changes_apply_and_outlive_the_process(open_index):
+    index = open_index()
+    index.upsert([point(1), point(2), point(3)])
+    index.set_payload([2], {"tag": 5})
+    index.delete([3, 99])
+    index.revision = 12
+    index.close()
+    index = open_index()
+    assert (index.revision, index.count(), both(index, where()), both(index, where(tags=[5]))) == (12, 2, {1}, {2})
+    index.clear()
+    assert (index.revision, index.count()) == (0, 0)
+    index.close()
+
+
+def test_hidden_points_move_no_score(index):
+    random = np.random.default_rng(0)
+
+    def points(ids, tag):
+        return [
+            point(i, random.random(2).tolist(), {int(t): random.random() for t in random.permutation(30)[:12]}, tag=tag)
+            for i in ids
+        ]
+
+    visible, query = points(range(1, 80), 1), dict.fromkeys(range(0, 30, 2), 1.0)
+    index.upsert(visible)
+    alone = sorted(retrieve(index, where(), EAST, query, 10))
+    index.clear()
+    index.upsert(points(range(100, 300), 2) + visible[::-1])
+    assert sorted(retrieve(index, where(), EAST, query, 10)) == alone
+    assert sorted(retrieve(index, where(tags=(1, 2)), EAST, query, 10)) != alone
+
+
+def test_every_tie_at_the_cut_is_kept(index):
+    index.upsert([point(i) for i in range(1, 61)] + [point(99, [0.0, 1.0], {8: 1.0})])
+    assert {hit.id for hit in retrieve(index, where(), EAST, {7: 1.0}, 5)} == set(range(1, 61))
+
+
+def test_bm25_agrees_with_bm25s(index, monkeypatch):
+    texts = ["red cat sat", "red red dog ran far", "big cat ate red cod", "owl", "dog dog dog"]
+    # With words of one length, bytes and words measure length alike.
+    monkeypatch.setattr(terms, "USUAL_BYTES", sum(len(text) + 1 for text in texts) / len(texts))
+    index.upsert([point(i, sparse=terms.passage_weights(f"{text} ")) for i, text in enumerate(texts)])
+    reference = bm25s.BM25(k1=terms.K1, b=terms.B, method="lucene")
+    reference.index([text.split() for text in texts], show_progress=False)
+    found = index.matching(replace(where(), ids=range(5)), terms.query_weights("red dog"), 5)
+    expected = reference.get_scores(["red", "dog"]) * (terms.K1 + 1)
+    assert [found.get(i, 0) for i in range(5)] == pytest.approx(expected, rel=1e-5)

@@ -1,0 +1,159 @@
+"""A store in a scratch folder, driven as its users drive it."""
+
+import io
+import json
+import re
+import subprocess
+import sys
+from contextlib import asynccontextmanager, contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import anyio
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from sourcegate.gateway.cli.main import main
+
+COMMAND = [sys.executable, "-m", "sourcegate"]
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Site:
+    def __init__(self, root: Path):
+        self.root = root
+        self.docs = root / "docs"
+        self.store = root / "store"
+        self.docs.mkdir(parents=True)
+
+    def write(self, files):
+        for path, content in files.items():
+            file = self.docs / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content if isinstance(content, bytes) else content.encode())
+
+    def rules(self, *rules, **top):
+        self.write({"sourcegate.yaml": json.dumps({"rules": rules, **top}, ensure_ascii=False)})
+
+    def run(self, *args):
+        out, err = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(err):
+            try:
+                status = main([*map(str, args), "--store", str(self.store)])
+            except SystemExit as stop:
+                status = stop.code
+        return Result(status, out.getvalue(), err.getvalue())
+
+    def ok(self, *args):
+        result = self.run(*args, "--json")
+        assert result.status == 0, result.err
+        return result.json
+
+    def index(self, *args):
+        return self.ok("index", self.docs, *args)
+
+    def publish(self, files):
+        self.write(files)
+        return self.index("--allow", "everyone")
+
+    def failures(self, *args):
+        result = self.run("index", self.docs, *args, "--json")
+        assert result.status == 1, result.out
+        return {failure["path"]: failure["reason"] for failure in result.json["failed"]}
+
+    def records(self, *records, name="records.jsonl"):
+        lines = (
+            record if isinstance(record, str) else json.dumps({"allow": ["everyone"], **record}) for record in records
+        )
+        (self.root / name).write_text("\n".join(lines))
+        return self.run("index", self.root / name, "--json")
+
+    def search(self, query, user="ann", *args):
+        return self.ok("search", query, "--as", user, *args)
+
+    def texts(self, query, user="ann", *args):
+        return [evidence["text"] for evidence in self.search(query, user, *args)["evidence"]]
+
+    def listed(self, user="ann", *args):
+        return [row["document"] for row in self.ok("list", "--as", user, *args)["documents"]]
+
+    def key(self, *args):
+        return self.ok("key", "create", *args)["key"]
+
+    def spawn(self, *args, **options):
+        return subprocess.Popen([*COMMAND, *map(str, args), "--store", str(self.store)], text=True, **options)
+
+    @contextmanager
+    def serving(self, *args, **options):
+        process = self.spawn("serve", "--port", "0", *args, stderr=subprocess.PIPE, **options)
+        try:
+            said = ""
+            while not (url := re.search(r"http://\S+", said)):
+                line = process.stderr.readline()
+                assert line, said
+                said += line
+            with Server(url[0], process) as server:
+                yield server
+        finally:
+            process.terminate()
+            _, errors = process.communicate(timeout=30)
+        assert "Traceback" not in errors, errors
+
+    def stdio(self, user, *args):
+        arguments = [*COMMAND[1:], "mcp", "--as", user, "--store", str(self.store), *args]
+        return Client(StdioServerParameters(command=COMMAND[0], args=arguments))
+
+
+class Server(httpx2.Client):
+    def __init__(self, url, process=None):
+        super().__init__(base_url=url, timeout=60, trust_env=False)
+        self.url, self.process = url, process
+
+    def call(self, route, key, user=None, **request):
+        method, path = route.split()
+        given = {"params" if method in ("GET", "DELETE") else "json": request}
+        return self.request(method, path, headers=headers(key, user), **given)
+
+    def ok(self, route, key, user=None, **request):
+        response = self.call(route, key, user, **request)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    @asynccontextmanager
+    async def mcp(self, key, user=None, path="/mcp", **options):
+        async with (
+            httpx2.AsyncClient(headers=headers(key, user), trust_env=False, timeout=60) as http,
+            Client(streamable_http_client(self.url + path, http_client=http), **options) as client,
+        ):
+            yield client
+
+
+def headers(key, user=None):
+    return {"Authorization": f"Bearer {key}", **({"Sourcegate-User": user} if user else {})}
+
+
+def call_tool(connection, name, **arguments):
+    async def call():
+        async with connection as client:
+            return await client.call_tool(name, arguments)
+
+    return anyio.run(call)
+
+
+def comparable(reply):
+    """A reply without what differs between any two calls."""
+    return {key: value for key, value in reply.items() if key not in ("receipt", "as_of")}
+
+
+def front(text, **fields):
+    return "---\n" + "".join(f"{key}: {json.dumps(value)}\n" for key, value in fields.items()) + f"---\n{text}"

@@ -1,0 +1,78 @@
+"""The product on real documents and a real organisation. These need SOURCEGATE_TEST_DATA."""
+
+import csv
+import json
+import random
+from collections import defaultdict
+from datetime import date, timedelta
+
+import pytest
+
+from tests.support import Site, call_tool
+
+QUESTIONS = [
+    "How old must I be to open an account?",
+    "What happens to my data when I cancel?",
+    "How do I send a DMCA counter notice?",
+    "Which subprocessors handle personal data?",
+    "春节放几天假？",
+    "有限责任公司的注册资本如何缴纳？",
+    "申请行政复议的期限是多久？",
+    "泄露国家秘密如何处罚？",
+]
+TRUE_STARTS = {
+    "公司法/公司法(2023-12-29).md": "2024-07-01",
+    "行政复议法/行政复议法(2023-09-01).md": "2024-01-01",
+    "保守国家秘密法/保守国家秘密法(2024-02-27).md": "2024-05-01",
+    "全国年节及纪念日放假办法/全国年节及纪念日放假办法(2024-11-10).md": "2025-01-01",
+}
+
+
+def rows(file):
+    with file.open(encoding="utf-8") as opened:
+        return list(csv.DictReader(opened, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def index_with(site, folder, *rules):
+    file = site.root / f"{folder.name}.yaml"
+    file.write_text(json.dumps({"exclude": ["SOURCE.md", "*.tsv"], "rules": rules}, ensure_ascii=False))
+    return site.ok("index", folder, "--rules", file)
+
+
+@pytest.fixture(scope="module")
+def policies(data, tmp_path_factory):
+    site = Site(tmp_path_factory.mktemp("policies"))
+    site.ok("group", "add", "legal", "user:li")
+    index_with(
+        site, data / "versions/site-policy", {"path": ".", "allow": ["everyone"], "match": "{id}/{valid_from}.md"}
+    )
+    index_with(
+        site,
+        data / "versions/cn-laws",
+        {"path": ".", "allow": ["group:legal"], "match": "{id}/{}({valid_from}).md"},
+        *({"path": path, "valid_from": start} for path, start in TRUE_STARTS.items()),
+    )
+    with site.serving() as server:
+        yield site, server, {user: site.key("--user", user) for user in ("li", "bob")}
+
+
+def test_every_passage_is_exact_in_force_and_readable(data, policies):
+    site, server, keys = policies
+    editions = defaultdict(list)
+    for source in ("site-policy", "cn-laws"):
+        for row in rows(data / "versions" / source / "manifest.tsv"):
+            editions[f"{source}/{row['family']}"].append((TRUE_STARTS.get(row["file"], row["date"]), row["file"]))
+    chance, sources = random.Random(0), defaultdict(list)
+    for _ in range(200):
+        day, user = str(date(2016, 1, 1) + timedelta(chance.randrange(4000))), chance.choice(list(keys))
+        for found in server.ok("POST /v1/search", keys[user], query=chance.choice(QUESTIONS), as_of=day)["evidence"]:
+            assert found["path"] == max(edition for edition in editions[found["document"]] if edition[0] <= day)[1]
+            text = (data / "versions" / found["source"] / found["path"]).read_text("utf-8-sig")
+            assert text[found["start"] : found["end"]] == found["text"]
+            sources[user].append(found["source"])
+    assert set(sources["bob"]) == {"site-policy"}
+    assert min(map(sources["li"].count, ("site-policy", "cn-laws"))) > 100
+    for question in (QUESTIONS[0], QUESTIONS[4]):
+        context = server.ok("POST /v1/search", keys["li"], query=question)["context"]
+        assert site.search(question, "li")["context"] == context
+        assert call_tool(server.mcp(keys["li"]), "search", query=question).content[0].text == context
