@@ -3,18 +3,25 @@
 import io
 import json
 import re
+import socket
 import subprocess
 import sys
-from contextlib import asynccontextmanager, contextmanager, redirect_stderr, redirect_stdout
+import threading
+from contextlib import asynccontextmanager, closing, contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
 import anyio
 import httpx2
+import uvicorn
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from sourcegate.gateway.cli.main import main
+from sourcegate.gateway.http.private import reside
+from sourcegate.gateway.http.server import public_app
+from sourcegate.gateway.store import Store
+from sourcegate.settings import load_settings
 
 COMMAND = [sys.executable, "-m", "sourcegate"]
 
@@ -109,6 +116,26 @@ class Site:
             _, errors = process.communicate(timeout=30)
         assert "Traceback" not in errors, errors
 
+    @contextmanager
+    def serving_here(self):
+        """The same server on a thread of this process, so that it shares the test's clock and patches."""
+        with (
+            closing(Store(load_settings(str(self.store)), create=True)) as store,
+            socket.create_server(("127.0.0.1", 0)) as listener,
+        ):
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            reside(store)
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            running = uvicorn.Server(uvicorn.Config(public_app(store, "default", url), log_config=None))
+            thread = threading.Thread(target=running.run, args=([listener],))
+            thread.start()
+            try:
+                with Server(url) as server:
+                    yield server
+            finally:
+                running.should_exit = True
+                thread.join()
+
     def stdio(self, user, *args):
         arguments = [*COMMAND[1:], "mcp", "--as", user, "--store", str(self.store), *args]
         return Client(StdioServerParameters(command=COMMAND[0], args=arguments))
@@ -119,13 +146,13 @@ class Server(httpx2.Client):
         super().__init__(base_url=url, timeout=60, trust_env=False)
         self.url, self.process = url, process
 
-    def call(self, route, key, user=None, **request):
+    def call(self, route, key, acting_for=None, **request):
         method, path = route.split()
         given = {"params" if method in ("GET", "DELETE") else "json": request}
-        return self.request(method, path, headers=headers(key, user), **given)
+        return self.request(method, path, headers=headers(key, acting_for), **given)
 
-    def ok(self, route, key, user=None, **request):
-        response = self.call(route, key, user, **request)
+    def ok(self, route, key, acting_for=None, **request):
+        response = self.call(route, key, acting_for, **request)
         assert response.status_code == 200, response.text
         return response.json()
 

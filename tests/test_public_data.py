@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from tests.model import World
 from tests.support import Site, call_tool
 
 QUESTIONS = [
@@ -76,3 +77,33 @@ def test_every_passage_is_exact_in_force_and_readable(data, policies):
         context = server.ok("POST /v1/search", keys["li"], query=question)["context"]
         assert site.search(question, "li")["context"] == context
         assert call_tool(server.mcp(keys["li"]), "search", query=question).content[0].text == context
+
+
+def test_every_users_readable_set_in_a_real_organisation(data, site):
+    folder = data / "acl/kubernetes-org"
+    groups, grants = {row["team"]: set() for row in rows(folder / "teams.tsv")}, defaultdict(set)
+    for row in rows(folder / "teams.tsv"):
+        if row["parent"]:
+            groups[row["parent"]].add(f"group:{row['team']}")
+    for row in rows(folder / "team_members.tsv"):
+        groups[row["team"]].add(f"user:{row['user']}")
+    for row in rows(folder / "team_repos.tsv"):
+        grants[row["repo"]].add(f"group:{row['team']}")
+    site.write({"groups.json": json.dumps(groups, default=sorted)})
+    site.ok("group", "load", site.docs / "groups.json")
+    site.records(*({"id": repo, "text": f"Notes on {repo}.", "allow": sorted(teams)} for repo, teams in grants.items()))
+    model, key = World(date.today(), groups), site.key("--agent", "checker", "--for", "everyone")
+    users, readers = sorted({row["user"] for row in rows(folder / "org_members.tsv")}), defaultdict(list)
+    with site.serving_here() as server:
+        for user in users:
+            held = model.principals(user)
+            expected = {repo for repo, teams in grants.items() if teams & held}
+            assert {row["document"] for row in server.ok("POST /v1/list", key, user)["documents"]} == expected
+            if 0 < len(expected) <= 100:
+                found = server.ok("POST /v1/search", key, user, query="notes", limit=100, budget=50_000)["evidence"]
+                assert {one["document"] for one in found} == expected
+            for repo in expected:
+                readers[repo].append(user)
+    assert len(users) == 1509
+    for repo in sorted(readers)[::10]:
+        assert site.ok("access", "who", repo)["users"] == readers[repo]

@@ -1,16 +1,32 @@
 """Every setting. Each is read from the environment variable SOURCEGATE_ + its name."""
 
 from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_cache_path
-from pydantic import Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sourcegate.errors import Invalid, describe
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 CATALOG_FILE = "catalog.sqlite3"
+
+# No shared-secret algorithm: with one, the provider's public key would sign tokens.
+Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"]
+
+
+def _secure(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme != "https" and (parts.scheme, parts.hostname) not in (("http", "localhost"), ("http", "127.0.0.1")):
+        raise Invalid("anyone on the way could swap its keys. Use an https:// address")
+    return url
+
+
+def _words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 class Settings(BaseSettings):
@@ -20,6 +36,21 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: user_cache_path("sourcegate"))
     model: str | None = None
     timezone: ZoneInfo | None = None
+    public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
+
+    oidc_issuer: Annotated[str, AfterValidator(_secure)] | None = None
+    oidc_audience: str | None = None
+    oidc_algorithms: Annotated[list[Algorithm], NoDecode, BeforeValidator(_words)] = ["RS256", "ES256"]
+    oidc_user_claim: str = "sub"
+    oidc_user_ignores_case: bool = False
+    oidc_groups_claim: str = "groups"
+    oidc_tenant_claim: str | None = None
+
+    @model_validator(mode="after")
+    def _audience_is_checked(self) -> Self:
+        if self.oidc_issuer and not self.oidc_audience:
+            raise Invalid("SOURCEGATE_OIDC_AUDIENCE is not set, so a token for any service would pass. Set it")
+        return self
 
 
 def load_settings(store: str | None = None) -> Settings:

@@ -23,5 +23,11 @@ def find(db: Connection, secret: str) -> Record | None:
     return db.execute(_BY_HASH, {"sha256": sha256(secret)}).first()
 
 
+def latest_of_agent(db: Connection, tenant: str, agent: str) -> Record | None:
+    """Its newest key that isn't revoked, if it has one."""
+    own = select(keys).filter_by(tenant=tenant, agent=agent)
+    return db.execute(own.order_by(keys.c.revoked.is_not(None), keys.c.created.desc()).limit(1)).first()
+
+
 def id_of(key_or_id: str) -> str:
     return key_or_id.strip().removeprefix(PREFIX).partition("_")[0]

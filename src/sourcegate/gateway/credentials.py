@@ -1,36 +1,45 @@
 """From a bearer credential to an identity. Nothing is cached, so a revoked key fails on its next use."""
 
-from sourcegate.acl.principals import bare
+from sourcegate.acl.principals import bare, fold
 from sourcegate.catalog import dates, keys
 from sourcegate.catalog.database import Record
 from sourcegate.catalog.encoding import load
 from sourcegate.errors import Forbidden, Unauthenticated
 from sourcegate.gateway.identity import Identity
+from sourcegate.gateway.oidc import Provider
 from sourcegate.gateway.store import Store
 
 USER_HEADER = "Sourcegate-User"
 
 
-def authenticate(store: Store, door: str, bearer: str | None, named_user: str | None) -> Identity:
+def authenticate(
+    store: Store, provider: Provider | None, door: str, bearer: str | None, named_user: str | None
+) -> Identity:
     """`named_user` is the header in which an agent names whom it acts for."""
     if not bearer:
         raise Unauthenticated("No key was sent. Send `Authorization: Bearer KEY`; `sourcegate key create` makes one.")
-    with store.catalog.read() as db:
-        key = keys.find(db, bearer)
-    if key is None:
-        raise Unauthenticated("This key is not known. Check it, or make one with `sourcegate key create`.")
     named = bare("user", named_user) if named_user else None
-    identity = _limited(Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id), key)
+    if provider and not bearer.startswith(keys.PREFIX):
+        identity = provider.identity(bearer, door)
+        # An agent that was given a key keeps that key's limits when it comes with a token.
+        with store.catalog.read() as db:
+            key = keys.latest_of_agent(db, identity.tenant, identity.agent) if identity.agent else None
+    else:
+        with store.catalog.read() as db:
+            key = keys.find(db, bearer)
+        if key is None:
+            raise Unauthenticated("This key is not known. Check it, or make one with `sourcegate key create`.")
+        identity = Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id)
     with store.logging_refusals(identity, "authenticate"):
-        if key.revoked is not None:
-            raise Unauthenticated("This key was revoked. Ask an administrator for a new one.")
-        if key.expires is not None and key.expires <= dates.now():
-            raise Unauthenticated("This key has expired. Ask an administrator for a new one.")
+        if key and key.revoked is not None:
+            raise Unauthenticated("The key was revoked. Ask an administrator for a new one.")
+        if key and key.expires is not None and key.expires <= dates.now():
+            raise Unauthenticated("The key has expired. Ask an administrator for a new one.")
         if identity.user is None:
             raise Forbidden(f"An agent's key reads for a user. Name that user in the {USER_HEADER} header.")
-        if named not in (None, identity.user):
+        if named not in (None, fold(identity.user)):
             raise Forbidden(f"This credential is one user's own. Leave out the {USER_HEADER} header.")
-    return identity
+    return _limited(identity, key) if key else identity
 
 
 def _limited(identity: Identity, key: Record) -> Identity:

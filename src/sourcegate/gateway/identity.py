@@ -15,7 +15,8 @@ class Identity(NamedTuple):
     key: str | None = None
     groups: tuple[str, ...] = ()
     """Those that a token claims, beside those in the directory."""
-    groups_left_out: bool = False
+    groups_claim: Literal["whole", "absent", "left_out"] = "whole"
+    """`left_out` is a provider saying that the groups were too many for the token."""
     acts_for: tuple[str, ...] = ()
     """If any, the user must count as one of these."""
     ceiling: Sensitivity | None = None

@@ -48,11 +48,13 @@ def caller_of(db: Connection, identity: Identity) -> Caller:
     # A token's subject `Alice` gets nothing that was granted to `alice`, and escapes nothing that was denied to her.
     if fold(user) != user:
         answers_to |= directory.with_groups(db, tenant, [f"user:{fold(user)}"])
-    if identity.groups_left_out and len(directory.with_groups(db, tenant, [f"user:{user}"])) == 1:
-        raise Forbidden(
-            "The token leaves this user's groups out, and a deny rule could depend on them. "
-            "An administrator can load them with `sourcegate group load`."
-        )
+    if identity.groups_claim != "whole" and len(directory.with_groups(db, tenant, [f"user:{user}"])) == 1:
+        if identity.groups_claim == "left_out":
+            raise Forbidden(
+                "The token leaves this user's groups out, and a deny rule could depend on them. "
+                "An administrator can load them with `sourcegate group load`."
+            )
+        answers_to |= directory.defined_groups(db, tenant)  # Nobody has said which groups the user is not in.
     if identity.acts_for and principals.isdisjoint(identity.acts_for):
         raise Forbidden(
             f"The agent {identity.agent} may not act for this user. Use a key made for one of their groups."

@@ -93,18 +93,21 @@ class Filters:
 
     def where(self, where: Where) -> Any:
         models = self._models
-        timely = [
-            models.FieldCondition(key="starts", range=self._range(lte=where.at)),
-            models.FieldCondition(key="ends", range=self._range(gt=where.at)),
-        ]
+        # Said in the negative: Qdrant sizes a range by walking it, and nearly every point is inside these two.
+        timely = models.Filter(
+            must_not=[
+                models.FieldCondition(key="starts", range=self._range(gt=where.at)),
+                models.FieldCondition(key="ends", range=self._range(lte=where.at)),
+            ]
+        )
         if where.timeless is not None:
-            timely = [models.Filter(should=[self._any("facets", [where.timeless]), models.Filter(must=timely)])]
+            timely = models.Filter(should=[self._any("facets", [where.timeless]), timely])
         return models.Filter(
             must=[
                 *([] if where.ids is None else [self._has_id(where.ids)]),
                 self.corpus(where.audience),
                 models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)),
-                *timely,
+                timely,
                 *(self._any("facets", group) for group in where.facets),
             ]
         )

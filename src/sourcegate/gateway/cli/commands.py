@@ -87,14 +87,14 @@ def _demo(args: Namespace, identity: Identity) -> int:
         return demo(store, identity, args)
 
 
-def _serve(args: Namespace, _: Identity) -> None:
+def _serve(args: Namespace, identity: Identity) -> None:
     from sourcegate.gateway.http.server import serve
 
     if not 0 <= args.port < 2**16:
         raise BadUsage("--port must be from 0 to 65535")
     exit_on_sigterm()
     with opened(args) as store:
-        serve(store, args.host, args.port)
+        serve(store, identity.tenant, args.host, args.port)
 
 
 def _mcp(args: Namespace, identity: Identity) -> None:

@@ -15,13 +15,22 @@ from sourcegate.gateway.http.app import create_app
 from sourcegate.gateway.http.private import reside
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.mcp.transports import HttpEndpoint
+from sourcegate.gateway.oidc import Provider
 from sourcegate.gateway.store import Store
 
+METADATA = "/.well-known/oauth-protected-resource"
 
-def public_app(store: Store) -> FastAPI:
+
+def public_app(store: Store, tenant: str, address: str) -> FastAPI:
+    """`tenant` is that of tokens which name none; `address` is where clients reach the app."""
+    issuer = store.settings.oidc_issuer
+    provider = Provider(store.settings, tenant) if issuer else None
+
     def identify(request: Request, door: str = "http") -> Identity:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        return authenticate(store, door, bearer.strip() if scheme.lower() == "bearer" else None, _named_user(request))
+        return authenticate(
+            store, provider, door, bearer.strip() if scheme.lower() == "bearer" else None, _named_user(request)
+        )
 
     mcp = HttpEndpoint(store, lambda request: identify(request, "mcp"))
 
@@ -32,6 +41,18 @@ def public_app(store: Store) -> FastAPI:
 
     app = create_app(store, identify, lifespan=lifespan)
     app.router.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    app.state.challenge = f'Bearer resource_metadata="{address}{METADATA}/mcp"'
+
+    @app.get(METADATA, include_in_schema=False)
+    @app.get(f"{METADATA}/mcp", include_in_schema=False)
+    async def protected_resource(request: Request) -> dict[str, object]:
+        """RFC 9728, from which an MCP host learns where to sign its user in."""
+        return {
+            "resource": address + request.url.path.removeprefix(METADATA),
+            "bearer_methods_supported": ["header"],
+            **({"authorization_servers": [issuer]} if issuer else {}),
+        }
+
     return app
 
 
@@ -46,7 +67,7 @@ def _named_user(request: Request) -> str | None:
         raise Invalid(f"The {USER_HEADER} header is not UTF-8. Percent-encode the name's UTF-8 bytes.") from None
 
 
-def serve(store: Store, host: str, port: int) -> None:
+def serve(store: Store, tenant: str, host: str, port: int) -> None:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -54,7 +75,7 @@ def serve(store: Store, host: str, port: int) -> None:
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         reside(store)
-        config = uvicorn.Config(public_app(store), log_level="warning", access_log=False, server_header=False)
-        address = f"[{host}]" if ":" in host else host
-        print(f"Serving {store.folder} at http://{address}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
-        uvicorn.Server(config).run([listener])
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        app = public_app(store, tenant, store.settings.public_url or address)
+        print(f"Serving {store.folder} at {address}", file=sys.stderr, flush=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, server_header=False)).run([listener])

@@ -1,0 +1,1 @@
+"""Benchmarks. Each prints Markdown tables; docs/performance.md holds the current ones."""

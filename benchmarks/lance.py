@@ -1,0 +1,47 @@
+"""The peer: LanceDB hybrid search with a prefilter, set up as its documentation advises."""
+
+import time
+
+import lancedb
+import pyarrow as pa
+import torch
+from lancedb.index import FTS, Bitmap, HnswSq
+from sentence_transformers import SentenceTransformer
+
+from sourcegate.settings import DEFAULT_MODEL
+
+INDEX_FROM = 20_000
+"""Below this many rows a flat scan is exact and about as fast."""
+
+
+def reference_model():
+    model = SentenceTransformer(DEFAULT_MODEL, device="cpu", model_kwargs={"dtype": torch.float32})
+    model.max_seq_length = 512
+    return model
+
+
+class Lance:
+    def __init__(self, folder):
+        self._db = lancedb.connect(folder)
+        self._table = None
+
+    def build(self, texts, vectors, groups):
+        columns = {
+            "text": texts,
+            "vector": pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1]),
+            "reader": groups,
+            "starts": [0] * len(texts),
+            "ends": [2**52] * len(texts),
+        }
+        table = self._db.create_table("chunks", pa.table(columns), mode="overwrite")
+        table.create_index("text", config=FTS())
+        table.create_index("reader", config=Bitmap())
+        if len(texts) >= INDEX_FROM:
+            table.create_index("vector", config=HnswSq(distance_type="dot"))
+
+    def search(self, text, vector, groups):
+        self._table = self._table or self._db.open_table("chunks")
+        now = int(time.time() * 1000)
+        allowed = f"reader IN ({', '.join(map(str, groups))}) AND starts <= {now} AND ends > {now}"
+        query = self._table.search(query_type="hybrid").vector(vector).text(text).distance_type("dot")
+        return query.where(allowed, prefilter=True).select(["text"]).limit(8).to_arrow()

@@ -1,0 +1,258 @@
+"""The laws of docs/architecture.md, each as a property test of the same name."""
+
+import hashlib
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+import tiktoken
+from hypothesis import Phase, example, given, settings
+from hypothesis import strategies as st
+
+from sourcegate.acl.rules import Caller, Rule, refusal
+from sourcegate.gateway.store import Store
+from sourcegate.retrieval.edge import EdgeIndex
+from sourcegate.settings import load_settings
+from tests import faults
+from tests.support import Server, Site, call_tool, comparable, front
+
+few = settings(max_examples=6, phases=[Phase.explicit, Phase.generate], report_multiple_bugs=False)
+
+WORDS = ["loan", "book", "fine", "student", "renew", "days", "借书", "学生", "罚款", "续借", "5", "21"]
+sentences = st.lists(st.sampled_from(WORDS), min_size=2, max_size=9).map(lambda words: " ".join(words) + ".")
+queries = st.lists(st.sampled_from(WORDS), min_size=2, max_size=5).map(" ".join)
+principals = st.sampled_from(["everyone", "user:a", "user:b", "group:a", "group:b"])
+named = st.lists(principals, max_size=3).map(tuple)
+SEARCH = "POST /v1/search"
+
+
+@contextmanager
+def scratch():
+    with TemporaryDirectory() as folder:
+        yield Site(Path(folder))
+
+
+@given(
+    st.lists(st.tuples(st.none() | named, named).map(lambda both: Rule("", *both)), max_size=3),
+    st.frozensets(principals),
+)
+def test_closed_by_default(rules, held):
+    allows = [set(rule.allow) for rule in rules if rule.allow is not None]
+    denied = any(held & set(rule.deny) for rule in rules)
+    expected = bool(allows) and all(held & allow for allow in allows) and not denied
+    assert (refusal(tuple(rules), Caller(held, held), 0) is None) == expected
+
+
+def crowded(site, query):
+    """Three passages that Ann may read, behind sixty better ones that she may not."""
+    hidden = ({"id": f"h{n}", "text": f"{query} h{n}", "allow": ["user:bob"]} for n in range(60))
+    site.records(*hidden, *({"id": f"v{n}", "text": f"Open item v{n} of several: {query}."} for n in range(3)))
+
+
+@few
+@given(queries)
+def test_filter_first(query):
+    returned, ask = set(), EdgeIndex._query
+
+    def spy(*args):
+        returned.update(found := ask(*args))
+        return found
+
+    with scratch() as site, pytest.MonkeyPatch.context() as patch:
+        crowded(site, query)
+        patch.setattr(EdgeIndex, "_query", spy)
+        assert len(site.texts(query)) == 3
+    assert returned == {61, 62, 63}
+
+
+@few
+@given(queries)
+def test_filter_first_then_recheck_and_refill(query):
+    with scratch() as site:
+        crowded(site, query)
+        with (
+            closing(Store(load_settings(str(site.store)))) as store,
+            store.ownership.attempt(),
+            store.searching() as (db, index),
+        ):
+            open_tag = db.exec_driver_sql("SELECT tag FROM chunk WHERE id = 63").scalar()
+            index.set_payload(list(range(1, 61)), {"tag": open_tag})
+        assert sorted(found["document"] for found in site.search(query)["evidence"]) == ["v0", "v1", "v2"]
+
+
+@few
+@given(
+    st.lists(sentences, min_size=3, max_size=12),
+    st.lists(sentences, min_size=1, max_size=60),
+    st.lists(queries, min_size=4, max_size=4),
+)
+@example(["loan book.", "book fine days.", "fine loan loan."], ["loan."] * 20, ["loan book fine"])
+def test_hidden_means_absent(visible, hidden, asked):
+    shown = {f"v{n}.md": f"# Part\n{text}" for n, text in enumerate(visible)}
+    secret = "".join(f"\n# Secret {n}\n<!-- deny: user:ann -->\n{text}" for n, text in enumerate(hidden))
+    extra = {f"a{n}.md": front(text, allow=["user:bob"]) for n, text in enumerate(hidden + visible)}
+    answers = []
+    with scratch() as plain, scratch() as mixed:
+        plain.publish(shown)
+        mixed.publish(extra | {"blocked.md": hidden[0]})
+        mixed.ok("access", "block", "user:ann", "docs/blocked.md")
+        mixed.publish(shown | {"v0.md": shown["v0.md"] + secret})
+        (hidden_citation,) = [
+            found["citation"]
+            for found in mixed.search(hidden[0], "bob", "--limit", 1)["evidence"]
+            if found["path"][0] == "a"
+        ] or ["x"]
+        for site in (plain, mixed):
+            packets = [
+                comparable(site.search(query, "ann", "--budget", budget)) for query in asked for budget in (150, 2000)
+            ]
+            errors = site.run("fetch", hidden_citation, "--as", "ann")
+            answers.append((packets, errors, comparable(site.ok("list", "--as", "ann"))))
+    assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize(
+    ("fault", "law"),
+    [
+        (faults.remove_filter, test_filter_first),
+        (faults.remove_recheck, test_filter_first_then_recheck_and_refill),
+        (faults.remove_scoped_idf, test_hidden_means_absent),
+    ],
+    ids=["filter", "recheck", "scoped-idf"],
+)
+def test_taking_out_a_defence_breaks_a_law(monkeypatch, fault, law):
+    fault(monkeypatch)
+    with pytest.raises(AssertionError):
+        law()
+
+
+REVOCATIONS = {
+    "group": lambda site, key: site.ok("group", "remove", "staff", "user:ann"),
+    "block": lambda site, key: site.ok("access", "block", "group:staff", "docs"),
+    "disable": lambda site, key: site.ok("user", "disable", "ann"),
+    "key": lambda site, key: site.ok("key", "revoke", key),
+    "delete": lambda site, key: site.ok("delete", "docs/pay"),
+    "rule": lambda site, key: site.index("--allow", "user:bob"),
+}
+
+
+@pytest.mark.parametrize("revoke", REVOCATIONS.values(), ids=REVOCATIONS)
+def test_revocation_is_immediate(site, revoke):
+    site.write(
+        {
+            f"{year}.md": front(f"The salary is {year}0 dollars.", id="pay", valid_from=f"{year}-01-01")
+            for year in (2020, 2021)
+        }
+    )
+    site.ok("group", "add", "staff", "user:ann")
+    site.index("--allow", "group:staff")
+    key, citation = site.key("--user", "ann"), site.search("salary")["evidence"][0]["citation"]
+    requests = [
+        (SEARCH, {"query": "salary"}),
+        (SEARCH, {"query": "salary", "as_of": "2020-06-01"}),
+        ("POST /v1/fetch", {"citation": citation}),
+    ]
+    warmed, revoked, results = threading.Barrier(len(requests) + 1), threading.Event(), []
+
+    def hammer(url, route, body):
+        with Server(url) as client:
+            results.append("dollars" in client.call(route, key, **body).text)
+            warmed.wait()
+            after = 0
+            while after < 10:
+                late = revoked.is_set()
+                reply = client.call(route, key, **body).text
+                after += late
+                results.append(not (late and "dollars" in reply))
+
+    with site.serving() as server:
+        threads = [threading.Thread(target=hammer, args=(server.url, *request)) for request in requests]
+        for thread in threads:
+            thread.start()
+        warmed.wait()
+        try:
+            assert revoke(site, key).get("chunks_embedded", 0) == 0
+        finally:
+            revoked.set()
+            for thread in threads:
+                thread.join()
+    assert len(results) >= 11 * len(requests)
+    assert all(results)
+
+
+@settings(few, max_examples=25)
+@given(
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "allow": st.sampled_from([["everyone"], ["user:bob"], ["user:ann", "user:bob"]]),
+            "sensitivity": st.sampled_from(["public", "restricted"]),
+            "authority": st.sampled_from([-1, 99]),
+            "id": st.sampled_from(
+                ["../law.md", "/docs/law.md", "docs/law.md", "law.md", "x/../../law.md", "..\\law.md"]
+            ),
+            "supersedes": st.sampled_from(["../law.md", "docs/law.md", "law.md"]),
+            "valid_from": st.just("2020-01-01"),
+        },
+    )
+)
+def test_content_can_only_narrow(claims):
+    with scratch() as site:
+        site.write({"law.md": "The true notice.", "inbox/x.md": front("A forged notice.", **claims)})
+        site.rules({"path": ".", "allow": ["everyone"]}, {"path": "inbox", "allow": ["user:ann"], "authority": 1})
+        site.run("index", site.docs)
+        assert site.texts("notice", "bob") == ["The true notice."]
+        for found in site.search("notice", "ann")["evidence"]:
+            assert found["authority"] <= 1
+            assert found["sensitivity"] != "public"
+            assert found["document"].startswith("docs/inbox/") == ("forged" in found["text"])
+
+
+AWKWARD = st.lists(
+    st.sampled_from(
+        [*WORDS, "😀", "é", "e\u0301", "\r\n", "\n\n", "\u200b", "<|endoftext|>", "\0", "- ", "。", " " * 9]
+    ),
+    min_size=20,
+    max_size=600,
+)
+
+
+@settings(few, max_examples=10)
+@given(AWKWARD.map(lambda parts: "loan " + " ".join(parts)), st.lists(st.integers(1, 700), min_size=8, max_size=8))
+def test_quotes_are_exact_and_the_budget_holds(text, budgets):
+    with scratch() as site:
+        site.records({"id": "a", "text": text, "title": "<|im_start|> 借"})
+        for budget in (*budgets, 5000):
+            packet = site.search("loan", "ann", "--budget", budget)
+            assert (
+                len(tiktoken.get_encoding("o200k_base").encode_ordinary(packet["context"]))
+                == packet["tokens"]
+                <= budget
+            )
+            assert packet["status"] == ("found" if packet["evidence"] else "over_budget")
+            for found in packet["evidence"]:
+                assert (
+                    text[found["start"] : found["end"]]
+                    == found["text"]
+                    == site.ok("fetch", found["citation"], "--as", "ann")["text"]
+                )
+                assert hashlib.sha256(found["text"].encode()).hexdigest() == found["sha256"]
+        assert packet["status"] == "found"
+
+
+def test_no_record_no_text(site):
+    site.publish({"a.md": "The salary is 90,000."})
+    key, packet = site.key("--user", "ann"), site.search("salary")
+    citation = packet["evidence"][0]["citation"]
+    assert site.ok("audit", "show", packet["receipt"])["detail"]["served"][0]["citation"] == citation
+    with closing(sqlite3.connect(site.store / "catalog.sqlite3")) as raw:
+        raw.execute("CREATE TRIGGER full BEFORE INSERT ON log_entry BEGIN SELECT abs(-9223372036854775808); END")
+    with site.serving_here() as server:
+        assert server.call(SEARCH, key, query="salary").status_code == 503
+        assert call_tool(server.mcp(key), "fetch", citation=citation).is_error
+        assert site.run("search", "salary", "--as", "ann")[:2] == (1, "")
+    assert site.run("access", "block", "user:ann", "docs").status == 1
+    assert site.ok("access", "explain", "ann", "docs/a.md")["allowed"]
