@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Row, create_engine, event, inspect, select
+from sqlalchemy import URL, ColumnElement, Connection, Row, bindparam, create_engine, event, func, inspect, select
 from sqlalchemy.exc import DatabaseError, IntegrityError
 
 from sourcegate.catalog.tables import stores
@@ -102,6 +102,11 @@ def _migrate(db: Connection, file: Path) -> None:
         command.upgrade(config, "head")
     except CommandError as error:
         raise Unavailable(f"{file} was written by a newer Sourcegate. Upgrade Sourcegate to open it.") from error
+
+
+def among(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
+    """`IN` a JSON array, so that one compiled statement serves lists of any length."""
+    return column.in_(select(func.json_each(bindparam(parameter)).table_valued("value").c.value))
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:

@@ -36,8 +36,9 @@ class Version(SQLModel, table=True):
     """One edition of a document. A document is the versions that share its id."""
 
     __table_args__ = (
-        Index("ix_version_document", "tenant", "document"),
-        Index("ix_version_path", "tenant", "source", "path"),
+        # No index starts with the tenant: SQLite would take it for selective, and walk a whole tenant to find one row.
+        Index("ix_version_document", "document", "tenant"),
+        Index("ix_version_path", "path", "source", "tenant"),
         NEVER_REUSED,
     )
 

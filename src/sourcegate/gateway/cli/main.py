@@ -1,5 +1,7 @@
 """The entry point: exit status 0 for done, 1 for failed or partly failed, 2 for bad usage."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +17,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     args = parser.parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
     os.umask(0o077)  # Qdrant and SQLite make files of their own in the store.
+    # Imports and plans make many objects and little garbage: by default, collecting takes a quarter of a command.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from sourcegate.gateway.cli.commands import run
 
     try:

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from datetime import tzinfo
 from itertools import groupby
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sourcegate.catalog import dates
-from sourcegate.catalog.database import Record
+from sourcegate.catalog.database import Record, among
 from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.encoding import dump, load, sha256
 from sourcegate.catalog.tables import chunks, versions
@@ -19,7 +19,7 @@ _V = versions.c
 _CHECKED = (_V.document, _V.source, _V.path, _V.label, _V.starts, _V.ends, _V.coexist)
 _SHOWN = (_V.caption, _V.valid_from, _V.valid_to, _V.edited, _V.authority, _V.sensitivity, _V.url, _V.attributes)
 _OWN = (_V.tenant == bindparam("tenant")) & PUBLISHED
-_AMONG = chunks.c.id.in_(select(func.json_each(bindparam("ids")).table_valued("value").c.value))
+_AMONG = among(chunks.c.id, "ids")
 _WITHOUT_TEXT = select(chunks.c.id, chunks.c.tag, chunks.c.version, chunks.c.citation, *_CHECKED).join_from(
     chunks, versions
 )
@@ -53,7 +53,8 @@ def readable_versions(
     query = (
         select(chunks.c.version, chunks.c.tag, *_CHECKED, *_SHOWN).join_from(versions, chunks).where(_OWN, *conditions)
     )
-    rows = db.execute(query.order_by(_V.document), {"tenant": scope.audience.tenant})
+    tagged = query.where(among(chunks.c.tag, "tags")).order_by(_V.document)
+    rows = db.execute(tagged, {"tenant": scope.audience.tenant, "tags": dump(scope.audience.tags)})
     for document, readable in groupby(filter(scope.admits, rows), key=lambda row: row.document):
         yield document, list({row.version: row for row in readable}.values())
 

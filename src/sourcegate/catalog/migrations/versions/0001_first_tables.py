@@ -160,8 +160,8 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_version_changed"), "version", ["changed"], unique=False)
-    op.create_index("ix_version_document", "version", ["tenant", "document"], unique=False)
-    op.create_index("ix_version_path", "version", ["tenant", "source", "path"], unique=False)
+    op.create_index("ix_version_document", "version", ["document", "tenant"], unique=False)
+    op.create_index("ix_version_path", "version", ["path", "source", "tenant"], unique=False)
     op.create_table(
         "body",
         sa.Column("version", sa.Integer(), nullable=False),
