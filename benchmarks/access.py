@@ -1,8 +1,7 @@
-"""Access at the size of a large organisation. Vectors are blended where said; closing a folder uses the real model."""
+"""Access at the size of a large organisation. The passages' vectors are blended, not embedded."""
 
 import argparse
 import json
-import time
 from contextlib import closing
 from pathlib import Path
 from statistics import median
@@ -62,19 +61,6 @@ def organisation(data, folder):
             yield title, f"{len(listed):,}", *cells, f"{median(first) / median(usual):.2f}x"
 
 
-def closing_a_folder(data, folder, count):
-    docs = folder / "docs"
-    for n, text in enumerate(common.passages(data, count)):
-        (docs / f"part{n // 100}").mkdir(parents=True, exist_ok=True)
-        (docs / f"part{n // 100}" / f"{n}.md").write_text(text, "utf-8")
-    time.sleep(2)  # Until then, a file's times can't show that it is unchanged.
-    index = (folder / "closing", "index", docs, "--allow")
-    indexing, unchanged, closed = (
-        common.command(*index, readers) for readers in ("everyone", "everyone", "group:board")
-    )
-    return f"{count:,}", f"{indexing:.1f}", f"{unchanged:.2f}", f"{closed:.2f}", f"{closed / indexing:.2%}"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -82,9 +68,6 @@ def main():
     with TemporaryDirectory() as scratch:
         heads = ("Caller", "Documents", "Membership change, ms", "Usual search, ms", "First search after, ms", "Ratio")
         table(heads, list(organisation(data, Path(scratch))))
-        table(
-            ("Files", "Index, s", "Unchanged, s", "Close, s", "Share"), [closing_a_folder(data, Path(scratch), 10_000)]
-        )
 
 
 if __name__ == "__main__":

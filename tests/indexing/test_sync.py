@@ -1,6 +1,9 @@
 """Keeping a source in step."""
 
+import json
 import shutil
+import subprocess
+import threading
 
 import pytest
 
@@ -122,3 +125,35 @@ def test_a_dry_run_shows_who_gains_and_loses_and_changes_nothing(site):
     assert (row["document"], row["valid_from"], row["readers"]) == ("docs/a.md", "2025-09-01", "group:staff")
     assert (row["gains"], row["loses"]) == (["group:staff", "user:bob"], ["user:cy"])
     assert (site.listed("bob"), site.listed("cy")) == ([], ["docs/a.md"])
+
+
+def test_watch_follows_edits_rules_and_deletions_and_survives_a_mistake(site):
+    site.write({"a.md": LOANS.format(5), "b.md": HOURS})
+    site.rules({"path": ".", "allow": ["everyone"]})
+    watcher = site.spawn("index", site.docs, "--watch", "--json", stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    watchdog = threading.Timer(90, watcher.kill)
+    watchdog.start()
+    try:
+        assert json.loads(watcher.stdout.readline())["added"] == 2
+        site.write({".a.swp": LOANS.format(3)})
+        (site.docs / ".a.swp").rename(site.docs / "a.md")
+        assert counts(json.loads(watcher.stdout.readline())) == [0, 1, 1, 0, 1]
+        assert site.texts("How many books?")[0] == LOANS.format(3)
+        site.write({"sourcegate.yaml": "rules: ["})
+        assert any("YAML is broken" in line for line in watcher.stderr)
+        (site.docs / "b.md").unlink()
+        site.rules({"path": ".", "allow": ["user:ann"]})
+        assert json.loads(watcher.stdout.readline())["withdrawn"] == 1
+        assert (site.listed("ann"), site.listed("bob")) == (["docs/a.md"], [])
+    finally:
+        watchdog.cancel()
+        watcher.kill()
+        watcher.communicate()
+
+
+def test_status_shows_each_sources_last_sync_and_failures(site):
+    site.write({"a.md": HOURS, "empty.md": ""})
+    failures = site.failures("--allow", "everyone")
+    (source,) = site.ok("status")["sources"]
+    assert (source["name"], source["documents"], bool(source["last_sync"])) == ("docs", 1, True)
+    assert source["failed"] == [{"path": "empty.md", "reason": failures["empty.md"]}]

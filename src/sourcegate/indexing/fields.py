@@ -25,6 +25,7 @@ from sourcegate.errors import Invalid, describe
 
 MAX_TEXT = 20_000_000
 MAX_METADATA_BYTES = 65_536
+_NEVER_NULL = ("authority", "sensitivity", "draft", "coexist")
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -120,6 +121,14 @@ class Fields(Strict):
         if value is None:
             raise Invalid("it is left blank. Name who may read, or write [] for nobody")
         return value
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_unstated(cls, given: Any) -> Any:
+        """Exports write null for an empty column."""
+        if isinstance(given, dict):
+            return {key: value for key, value in given.items() if value is not None or key not in _NEVER_NULL}
+        return given
 
     @field_validator("metadata")
     @classmethod

@@ -66,6 +66,10 @@ class Plan:
     gone: list[Record] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    def is_closed(self, path: str) -> bool:
+        """Whether the source held nothing at this path that anyone could read."""
+        return path not in self.heads or self.heads[path][0].guard == SUSPENDED
+
     def fail(self, item: Item, reason: object) -> None:
         self.failed.append(problem(item.name, reason))
         if item.record is None:

@@ -8,14 +8,18 @@ from sourcegate.catalog import dates
 from sourcegate.catalog.database import Record
 from sourcegate.catalog.encoding import load_rules
 from sourcegate.catalog.readers import readers
+from sourcegate.errors import Invalid
 from sourcegate.indexing.declare import Declared, claim
 from sourcegate.indexing.plan import Plan
 from sourcegate.indexing.report import Action, Preview, Report
-from sourcegate.indexing.sync import Indexer, editions
+from sourcegate.indexing.sync import Indexer, parsed
 
 
 def preview(indexer: Indexer, plan: Plan, report: Report) -> None:
-    parsed = {step.item.name for step, _ in editions(indexer, plan)}
+    for step, edition in parsed(indexer, plan):
+        if isinstance(edition, Invalid):
+            plan.fail(step.item, edition)
+    failed = {failure.path for failure in plan.failed}
     shown = report.preview = []
     with indexer.catalog.read() as db:
 
@@ -43,7 +47,7 @@ def preview(indexer: Indexer, plan: Plan, report: Report) -> None:
             )
 
         for step in plan.steps:
-            if step.head or step.item.name in parsed:
+            if step.item.name not in failed:
                 held = plan.heads.get(step.item.path, [])
                 old = step.head or next(
                     (head for head in held if claim(head) == claim(step.declared)), held[-1] if held else None

@@ -26,6 +26,9 @@ MAX_RECORDS_BYTES = 1024 * 2**20
 SETTLED_NS = 2 * 10**9
 """A file that changed more recently than this could change again without its times moving."""
 
+_unreadable: dict[tuple[str, str], str] = {}
+"""So that a watcher doesn't wait out the same hanging parser after every change to some other file."""
+
 
 class Item(Protocol):
     """A file or a record."""
@@ -72,7 +75,14 @@ class File:
         return front_matter(decode(self._bytes())) if formats.has_front_matter(self.path) else {}
 
     def content(self) -> Content:
-        return formats.read(self.path, self._bytes())
+        content = self._bytes()
+        key = self.path, self._sha256
+        if key not in _unreadable:
+            try:
+                return formats.read(self.path, content)
+            except Invalid as error:
+                _unreadable[key] = str(error)
+        raise Invalid(_unreadable[key])
 
 
 class Line:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.dialects.sqlite import insert
@@ -22,7 +24,9 @@ from sourcegate.indexing.plan import SUSPENDED, Plan, Step
 from sourcegate.indexing.report import Report
 from sourcegate.retrieval.encoder import Encoder
 
-BATCH = 256
+T = TypeVar("T")
+
+BATCH = 128
 """Chunks to a transaction: few enough that a revocation never waits long, and that a crash loses little work."""
 
 
@@ -51,7 +55,7 @@ class Indexer:
 
 def narrow(indexer: Indexer, source: str, plan: Plan, report: Report, widen: bool) -> None:
     """Withdrawals, suspensions and new rules, in one transaction, before any file is parsed."""
-    guards = {path: SUSPENDED for path in plan.broken if path in plan.heads}
+    guards = {path: SUSPENDED for path in plan.broken if not plan.is_closed(path)}
     for step in plan.steps:
         old = plan.heads[step.item.path][0].guard if step.item.path in plan.heads else step.guard
         if old == step.guard:
@@ -101,56 +105,67 @@ def _revived(indexer: Indexer, plan: Plan) -> Iterator[str]:
                 yield f"With {affected[document].path} gone, {version.path} is in force again."
 
 
-def editions(indexer: Indexer, plan: Plan) -> Iterator[tuple[Step, Edition]]:
-    """Parses each item with new content. One that fails is added to the plan's failures."""
+def parsed(indexer: Indexer, plan: Plan) -> Iterator[tuple[Step, Edition | Invalid]]:
+    """Each item with new content, cut into chunks or with the reason that it can't be."""
     for step in plan.steps:
         if step.head is None:
             try:
                 yield step, prepare(indexer.tenant, step.declared, step.item.content(), plan.groups)
             except Invalid as error:
-                plan.fail(step.item, error)
+                yield step, Invalid(str(error))  # Without its traceback, which holds the file's bytes.
 
 
 def publish(indexer: Indexer, source: str, plan: Plan, report: Report) -> None:
+    # Where some records could not be read, they may be the ones that claim an id's other versions.
     held = defaultdict(set)
     for step in plan.steps:
-        held[step.item.path].add(claim(step.declared))
-    total = sum(step.item.size for step in plan.steps if step.head is None)
-    done = 0
-    suspended = set(plan.broken)
-    for batch in _batched(editions(indexer, plan)):
+        if step.item.record is None or plan.complete:
+            held[step.item.path].add(claim(step.declared))
+    done, total = 0, sum(step.item.size for step in plan.steps if step.head is None)
+    for batch in _ahead(_batched(parsed(indexer, plan))):
+        ready = [(step, edition) for step, edition in batch if isinstance(edition, Edition)]
+        for step, error in batch:
+            if isinstance(error, Invalid):
+                plan.fail(step.item, error)
+        open_still = [
+            step.item.path for step, _ in batch if step.item.path in plan.broken and not plan.is_closed(step.item.path)
+        ]
+        if open_still:
+            with indexer.change(source=source) as change:
+                change.guard(source, dict.fromkeys(open_still, SUSPENDED))
         size = sum(step.item.size for step, _ in batch)
-        inputs = {key: text for _, edition in batch for key, text in edition.inputs.items()}
+        inputs = {key: text for _, edition in ready for key, text in edition.inputs.items()}
         for embedded, share in _embed(indexer, inputs):
             report.chunks_embedded += embedded
             indexer.progress(done + int(share * size), total)
+        if ready:
+            with indexer.change(source=source) as change:
+                replaced = [change.publish(source, step, edition, held.get(step.item.path)) for step, edition in ready]
+            report.updated += sum(replaced)
+            report.added += len(ready) - sum(replaced)
         done += size
-        broken = (plan.broken - suspended) & plan.heads.keys()
-        suspended |= broken
-        if not batch and not broken:
-            continue
-        with indexer.change(source=source) as change:
-            change.guard(source, dict.fromkeys(broken, SUSPENDED))
-            for step, edition in batch:
-                path = step.item.path
-                # A record that failed may be one of this id's versions, which must then stay.
-                claims = held[path] if step.item.record is None or plan.complete else None
-                replaced = change.publish(source, step, edition, claims)
-                report.updated += replaced
-                report.added += not replaced
         indexer.progress(done, total)
 
 
-def _batched(prepared: Iterator[tuple[Step, Edition]]) -> Iterator[list[tuple[Step, Edition]]]:
-    """The last batch may be empty."""
+def _batched(prepared: Iterator[tuple[Step, Edition | Invalid]]) -> Iterator[list[tuple[Step, Edition | Invalid]]]:
     batch, size = [], 0
     for step, edition in prepared:
         batch.append((step, edition))
-        size += len(edition.chunks)
+        size += len(edition.chunks) if isinstance(edition, Edition) else 0
         if size >= BATCH:
             yield batch
             batch, size = [], 0
-    yield batch
+    if batch:
+        yield batch
+
+
+def _ahead(lists: Iterator[list[T]]) -> Iterator[list[T]]:
+    """Parses the next batch while this one is embedded, and no further ahead, so that memory stays flat."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(lambda: next(lists, []))
+        while batch := coming.result():
+            coming = pool.submit(lambda: next(lists, []))
+            yield batch
 
 
 def _embed(indexer: Indexer, inputs: dict[str, str]) -> Iterator[tuple[int, float]]:

@@ -76,6 +76,8 @@ def _index(args: Namespace, identity: Identity) -> int:
 
     with usage():
         allow = validate(Fields, {"allow": args.allow}).allow
+    if args.watch and args.dry_run:
+        raise BadUsage("--watch follows changes, and --dry-run makes none. Pass one of them")
     with opened(args) as store:
         return index(store, identity, args, allow)
 

@@ -2,16 +2,18 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tqdm import tqdm
 
+from sourcegate.errors import SourcegateError, sentence
 from sourcegate.gateway.admin import Admin
 from sourcegate.gateway.cli.show import show
+from sourcegate.gateway.cli.terminal import complain
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models.admin import Reconcile
 from sourcegate.gateway.operations import ask_owner, perform
@@ -24,17 +26,39 @@ BAR = "{desc}: {percentage:3.0f}%|{bar:30}| {elapsed} gone, {remaining} left"
 
 
 def index(store: Store, identity: Identity, args: Namespace, allow: Sequence[str]) -> int:
-    source = Source.at(Path(args.path), args.source, Path(args.rules) if args.rules else None, allow)
-    if args.dry_run and not (store.folder / CATALOG_FILE).exists():
-        with (
-            TemporaryDirectory() as empty,
-            closing(Store(store.settings.model_copy(update={"store": Path(empty)}), True)) as store,
-        ):
-            report = sync(store, identity, source, dry_run=True)
-    else:
+    def load() -> Source:
+        return Source.at(Path(args.path), args.source, Path(args.rules) if args.rules else None, allow)
+
+    source = load()
+    if args.watch:
+        return _watch(store, identity, args, source, load)
+    with ExitStack() as stack:
+        if args.dry_run and not (store.folder / CATALOG_FILE).exists():
+            empty = store.settings.model_copy(update={"store": Path(stack.enter_context(TemporaryDirectory()))})
+            store = stack.enter_context(closing(Store(empty, create=True)))
         report = sync(store, identity, source, args.dry_run, args.force)
     show(report, args.json)
     return 1 if report.failed else 0
+
+
+def _watch(store: Store, identity: Identity, args: Namespace, first: Source, load: Callable[[], Source]) -> int:
+    """Runs until it is stopped. A run that fails is reported once, and tried again at the next change."""
+    from sourcegate.indexing.watch import changes
+
+    force, said = args.force, None
+    for _ in changes(first, store.folder):
+        try:
+            report = sync(store, identity, load(), force=force)
+            if report.added or report.updated or report.withdrawn or said != repr(report.failed):
+                show(report, args.json)
+                sys.stdout.flush()
+            said = repr(report.failed)
+        except SourcegateError as error:
+            if said != str(error):
+                complain(sentence(error))
+            said = str(error)
+        force = False
+    return 0
 
 
 def sync(store: Store, identity: Identity, source: Source, dry_run: bool = False, force: bool = False) -> Report:

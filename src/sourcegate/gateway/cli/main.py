@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,9 @@ INTERRUPTED = 130
 def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser()
     args = parser.parse_args((sys.argv[1:] if argv is None else argv) or ["--help"])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # Under cron the locale may be ASCII.
     os.umask(0o077)  # Qdrant and SQLite make files of their own in the store.
     # Imports and plans make many objects and little garbage: by default, collecting takes a quarter of a command.
     gc.set_threshold(200_000)

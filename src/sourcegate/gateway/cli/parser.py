@@ -68,6 +68,7 @@ def build_parser() -> Parser:
         _arg("--rules", "the rules file (default: sourcegate.yaml in the folder)", "FILE"),
         _arg("--source", "the source's name (default: that of PATH)", "NAME"),
         _switch("--dry-run", "show each file's id, dates and readers, and change nothing"),
+        _switch("--watch", "keep running, and follow changes"),
         _switch("--force", "withdraw most of a source, or go on without its rules file"),
     )
     _reading(top)

@@ -1,0 +1,30 @@
+"""The peer that most would pick: LlamaIndex with Qdrant in local mode, on its defaults."""
+
+import torch
+from llama_index.core import VectorStoreIndex
+from llama_index.core.ingestion import DocstoreStrategy, IngestionPipeline
+from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.storage.docstore import SimpleDocumentStore
+from llama_index.embeddings.huggingface import HuggingFaceEmbedding
+from llama_index.vector_stores.qdrant import QdrantVectorStore
+from qdrant_client import QdrantClient
+
+from sourcegate.settings import DEFAULT_MODEL
+
+
+class Llama:
+    def __init__(self, folder):
+        self.model = HuggingFaceEmbedding(
+            DEFAULT_MODEL, max_length=512, device="cpu", model_kwargs={"dtype": torch.float32}
+        )
+        self.client = QdrantClient(path=str(folder))
+        self.vectors = QdrantVectorStore("chunks", self.client)
+        self.index = VectorStoreIndex.from_vector_store(self.vectors, self.model)
+
+    def pipeline(self):
+        return IngestionPipeline(
+            transformations=[SentenceSplitter(chunk_size=512, chunk_overlap=0), self.model],
+            docstore=SimpleDocumentStore(),
+            vector_store=self.vectors,
+            docstore_strategy=DocstoreStrategy.UPSERTS,
+        )
