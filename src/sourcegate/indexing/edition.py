@@ -44,7 +44,7 @@ def with_context(title: str | None, headings: Sequence[str], header: str | None,
 
 def prepare(tenant: str, declared: Declared, content: Content, groups: Container[str]) -> Edition:
     text = content.text
-    sections = outline(text)
+    sections = outline(text, content.converted)
     for section in sections:
         check_denials(section.own, groups)
     rows, inputs = [], {}

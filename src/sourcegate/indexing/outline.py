@@ -16,6 +16,8 @@ from sourcegate.indexing.frontmatter import body_start
 from sourcegate.indexing.sentences import Span, trimmed
 
 MAX_HEADING = 200
+MAX_PIECES = 400_000
+"""The parser's memory grows with lines and cells, not with bytes."""
 NUMBER = "[〇零一二三四五六七八九十百千0-9０-９]{1,8}"
 
 _blocks = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
@@ -25,6 +27,11 @@ _DIVISION = re.compile(rf"第{NUMBER}([编編章节節])(?:\s[^。；，：]{{0,
 _DIVISION_LEVELS = {"编": 7, "編": 7, "章": 8, "节": 9, "節": 9}
 """Below every Markdown level, so that a chapter line never ends a marked section."""
 _OWN_LINE = re.compile(rf"^[ \t\u3000]*+(?:第{NUMBER}[条條编編章节節]|[（(]{NUMBER}[)）]|{NUMBER}、)", re.MULTILINE)
+_CONVERTED = re.compile(
+    r"^(?:(?P<level>#{1,6}) (?P<name>.*)|(?P<head>\|.*\n\|---.*)|(?P<row>\|.*)"
+    r"|(?P<item>(?:- |\d{1,9}[.)] ).*(?:\n.+)*+)|(?P<paragraph>.+(?:\n.+)*+))",
+    re.MULTILINE,
+)
 
 Kind = Literal["paragraph", "item", "head", "row", "code", "gap"]
 
@@ -49,8 +56,12 @@ class Section:
         return self.inherited + self.own
 
 
-def outline(text: str) -> list[Section]:
-    return _Outline(text).read()
+def outline(text: str, converted: bool = False) -> list[Section]:
+    """In `converted` text only the start of a line is markup, and nothing is unseen."""
+    pieces = text.count("\n") // 2 if converted else text.count("\n") + text.count("|")
+    if pieces > MAX_PIECES:
+        raise Invalid(f"it is over the limit of {MAX_PIECES:,} lines and table cells. Split it")
+    return _Outline(text).read_converted() if converted else _Outline(text).read()
 
 
 class _Outline:
@@ -65,6 +76,22 @@ class _Outline:
         self._sections = [Section()]
         self._open: list[Section] = []
         self._unseen: list[Span] = []
+        self._last_comment = -1
+
+    def read_converted(self) -> list[Section]:
+        if found := marks.STRAY.search(self._text):
+            raise Invalid(
+                f'"{found[0].strip()}" looks like an access rule, but only Markdown and text can hold one. '
+                "Move it to the rules file"
+            )
+        for block in _CONVERTED.finditer(self._text):
+            if block["level"]:
+                self._heading(len(block["level"]), block["name"], *block.span())
+            elif block["paragraph"]:
+                self._paragraph(*block.span())
+            else:
+                self._add("head" if block["head"] else "row" if block["row"] else "item", *block.span())
+        return self._sections
 
     def read(self) -> list[Section]:
         tokens = _blocks.parse(self._text[self._offset :])
@@ -167,8 +194,10 @@ class _Outline:
                 section.blocks.append(Block(kind, *trimmed(self._text, left, right)))
 
     def _comment(self, start: int, end: int, placed: bool) -> None:
-        if not self._text.startswith("<!--", start):
+        # A comment comes up once for each block that it spans.
+        if start == self._last_comment or not self._text.startswith("<!--", start):
             return
+        self._last_comment = start
         section = self._sections[-1]
         try:
             mark = marks.read_mark(self._text[start + 4 : end - 3], section.headings[-1] if section.headings else "")

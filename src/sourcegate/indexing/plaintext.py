@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import chardet
 import yaml
-from charset_normalizer import from_bytes
 
 from sourcegate.acl.principals import fold
 from sourcegate.errors import Invalid
 
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030", "big5", "cp1252"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "gb18030", "big5", "cp1252"]
 MAX_YAML_BYTES = 64 * 2**20
 MAX_DEPTH = 32
 MAX_GROWTH = 100
@@ -29,10 +29,11 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def decode(content: bytes) -> str:
     """The text, with every line ending as a newline."""
-    match = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise Invalid("it isn't text in UTF-8, UTF-16, GBK, Big5 or Windows-1252. Save it as UTF-8")
-    return io.StringIO(str(match), newline=None).read()
+    found = chardet.detect(content, include_encodings=ENCODINGS, compat_names=False, max_bytes=len(content) + 1)
+    try:
+        return io.StringIO(content.decode(found["encoding"] or "undefined"), newline=None).read()
+    except UnicodeError:
+        raise Invalid("it isn't text in UTF-8, UTF-16, GBK, Big5 or Windows-1252. Save it as UTF-8") from None
 
 
 def distinct(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:

@@ -1,0 +1,23 @@
+"""Which converter reads which suffix. They are named, not imported, so that listing a folder loads no parser."""
+
+TEXT = (".md", ".markdown", ".mdx", ".txt", ".text")
+
+CONVERTERS = {
+    ".pdf": "pdf:read",
+    ".docx": "word:read_docx",
+    ".docm": "word:read_docx",
+    ".odt": "word:read_odt",
+    ".pptx": "slides:read",
+    ".pptm": "slides:read",
+    ".xlsx": "workbook:read",
+    ".xlsm": "workbook:read",
+    ".csv": "delimited:read",
+    ".tsv": "delimited:read",
+    ".html": "html:read",
+    ".htm": "html:read",
+    ".xhtml": "html:read",
+    ".epub": "epub:read",
+    ".eml": "mail:read",
+    ".rst": "rst:read",
+}
+"""Each takes the file's bytes and a `Writer`."""
