@@ -153,6 +153,10 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
     assert shown("a.csv", content).removeprefix("Fees, 2024\n\n") == "| Item | Fee |\n|---|---|\n| Late | 1,5 |"
 
 
+def test_a_title_of_two_cells_is_not_the_header():
+    assert shown("a.csv", "Fees,2024\na,b,c,d\n1,2,3,4").startswith("Fees 2024\n\n| a | b | c | d |\n|---|")
+
+
 def test_html_shows_what_a_browser_would():
     page = """<title>secret</title><style>.x, #y {display: none} .x.open {display: block}</style><nav>secret</nav>
     <h1>Loans</h1><p>Five <!-- secret --><b>bo</b>oks<script>secret</script><i hidden>secret</i> a

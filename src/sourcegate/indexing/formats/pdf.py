@@ -1,6 +1,7 @@
 """PDF, from its text layer. The parser finds the blocks; what it cut in mid-sentence is joined again here."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from liteparse import LayoutBlock, LiteParse, ParseError, TextItem
@@ -38,11 +39,33 @@ def read(content: bytes, out: Writer) -> None:
         raise
     if not any(page.text.strip() for page in pages):
         raise Invalid("it holds only images, with no text layer. Run OCR on it")
+    heights = Counter[int]()
+    for item in (item for page in pages for item in page.text_items):
+        heights[round(item.height)] += len(item.text)
+    body = max(heights, key=heights.__getitem__, default=0)
     for page in pages:
+        for block in page.blocks or []:
+            _promote(block, page.text_items, body)
         while len(out.pages) < page.page_num:
             out.page()
         for block in _joined(page.blocks or [], page.text_items):
             _write(block, out)
+
+
+def _promote(block: LayoutBlock, items: Sequence[TextItem], body: int) -> None:
+    """The parser misses some headings that only their size sets apart from the body."""
+    text = _unmarked(block.text or "")
+    if block.kind != "paragraph" or not 1 < len(text) < 100 or text.endswith(tuple(".,;。，；")) or not body:
+        return
+    # An item that is taller than it is wide may be turned on its side.
+    upright = [items[at].height for at in block.text_item_indices if items[at].width > items[at].height]
+    scale = min(upright, default=0) / body
+    if scale >= 1.35 and any(map(str.isalpha, text)):
+        block.kind, block.level, block.text = "heading", 1 if scale >= 1.8 else 2, text
+
+
+def _unmarked(markdown: str) -> str:
+    return _MARKUP.sub(lambda found: found[1] or "", markdown)
 
 
 def _write(block: LayoutBlock, out: Writer) -> None:
@@ -73,7 +96,7 @@ def _joined(blocks: Sequence[LayoutBlock], items: Sequence[TextItem]) -> list[La
     joined: list[LayoutBlock] = []
     for block in blocks:
         if block.kind in ("paragraph", "list_item"):  # Their text comes as Markdown.
-            block.text = _MARKUP.sub(lambda found: found[1] or "", block.text or "")
+            block.text = _unmarked(block.text or "")
         elif block.kind == "heading" and re.search("[。，；]", block.text or ""):
             block.kind = "paragraph"
         last = joined[-1] if joined else None

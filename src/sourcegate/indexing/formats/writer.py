@@ -11,7 +11,7 @@ from sourcegate.errors import Invalid
 from sourcegate.indexing.formats.limits import MAX_TEXT_BYTES
 from sourcegate.indexing.marks import STRAY
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
 _LIKE_MARKUP = re.compile(r"[#|]|---")
 
 
@@ -59,9 +59,11 @@ class Writer:
     def table(self, rows: Iterable[Iterable[str]]) -> None:
         """Empty rows and columns go, and so that the true header comes first, titles above it become paragraphs."""
         grid = [cells for row in rows if any(cells := [one_line(cell) for cell in row])]
-        header = next((at for at, row in enumerate(grid) if sum(map(bool, row)) > 1), len(grid))
+        filled = [sum(map(bool, row)) for row in grid]
+        half = max([2, *filled[:20]]) / 2
+        header = next((at for at, count in enumerate(filled) if count > half), len(grid))
         for row in grid[:header]:
-            self.paragraph("".join(row))
+            self.paragraph(" ".join(row))
         if grid := grid[header:]:
             used = sorted({at for row in grid for at, cell in enumerate(row) if cell})
             lines = [_row(row[at] if at < len(row) else "" for at in used) for row in grid]
