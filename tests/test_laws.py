@@ -154,6 +154,7 @@ def test_revocation_is_immediate(site, revoke):
         (SEARCH, {"query": "salary"}),
         (SEARCH, {"query": "salary", "as_of": "2020-06-01"}),
         ("POST /v1/fetch", {"citation": citation}),
+        ("POST /v1/diff", {"document": "docs/pay", "old": "2020-01-01", "new": "2021-01-01"}),
     ]
     warmed, revoked, results = threading.Barrier(len(requests) + 1), threading.Event(), []
 

@@ -181,6 +181,11 @@ class Gateway(RuleBasedStateMachine):
             allowed = readable.get(cited[12:], set())
             assert fetched.status_code == (200 if text in allowed else 404)
             assert texts(fetched.text) <= allowed
+        for document, allowed in readable.items():
+            assert (
+                texts(self.server.ok("POST /v1/history", self.keys[user], document=document, query="notice")["context"])
+                <= allowed
+            )
         current = self.world.readable(user, self.world.today)
         for key, editions in list(self.world.documents.items())[turn % 2 :: 2]:
             if min(editions) <= self.world.today:

@@ -107,3 +107,36 @@ def test_every_users_readable_set_in_a_real_organisation(data, site):
     assert len(users) == 1509
     for repo in sorted(readers)[::10]:
         assert site.ok("access", "who", repo)["users"] == readers[repo]
+
+
+def test_every_pep_passage_is_in_force(data, site):
+    folder = data / "versions/peps"
+    peps = {row["pep"]: row for row in rows(folder / "manifest.tsv")}
+    drafts = {number for number, row in peps.items() if row["status"] in ("Draft", "Rejected", "Withdrawn", "Deferred")}
+    pairs = [(row["old"], row["new"]) for row in rows(folder / "pairs.tsv")]
+    index_with(
+        site,
+        folder,
+        *(
+            {
+                "path": row["file"],
+                "allow": ["everyone"],
+                "valid_from": row["created"],
+                "draft": number in drafts,
+                "supersedes": [peps[old]["file"] for old, new in pairs if new == number],
+            }
+            for number, row in peps.items()
+        ),
+    )
+    chance, key, checked = random.Random(0), site.key("--user", "ann"), 0
+    with site.serving_here() as server:
+        for _ in range(150):
+            day = str(date(2000, 1, 1) + timedelta(chance.randrange(9800)))
+            started = {number for number, row in peps.items() if row["created"] <= day} - drafts
+            current = {peps[number]["file"] for number in started - {old for old, new in pairs if new in started}}
+            found = server.ok("POST /v1/search", key, query=chance.choice(list(peps.values()))["title"], as_of=day)[
+                "evidence"
+            ]
+            assert {one["path"] for one in found} <= current
+            checked += len(found)
+    assert checked > 300

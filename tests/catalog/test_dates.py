@@ -13,6 +13,7 @@ from sourcegate.errors import Invalid
         "2025/9/1",
         "2025.9.1",
         "2025年9月1日",
+        "二〇二五年九月一日",
         "２０２５年９月１号",
         "1 Sep 2025",
         "September 1st, 2025",

@@ -156,7 +156,7 @@ def test_a_document_cannot_drive_the_terminal(site):
 
 def test_the_demo_tells_its_story_and_can_run_again(site):
     site.run("demo")
-    _, now, then, chinese, librarian, student, uncovered, *_, log, verified = (
+    _, now, then, chinese, librarian, student, conflict, uncovered, *_, log, verified = (
         step["reply"] for step in site.ok("demo")["steps"]
     )
     assert "up to 3 books" in now["context"]
@@ -164,5 +164,6 @@ def test_the_demo_tells_its_story_and_can_run_again(site):
     assert "3本书" in chinese["context"]
     assert "blue drawer" in librarian["context"]
     assert (student["status"], uncovered["status"]) == ("not_found", "not_found")
+    assert [found["resolution"] for found in conflict["conflicts"]] == ["unresolved"]
     assert now["receipt"] in [entry["receipt"] for entry in log["entries"]]
     assert verified["size"] > 12

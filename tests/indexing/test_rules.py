@@ -51,6 +51,8 @@ def test_a_tie_that_disagrees_is_an_error(site, other):
             + "".join(f"{b}: &{b} [{f'*{a},' * 9}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)),
             "aliases",
         ),
+        ("rules:\n\t- path: .", "a tab or"),
+        ("rules:\n- {path: ., allow: [everyone], deny: [user:ÕÅÈý]}", "Save it as UTF-8"),
         ("[" * 100, "nests over"),
         (None, "Put the file back"),
     ],
@@ -206,3 +208,13 @@ def test_a_later_mark_covers_the_older_section_by_path_or_text(site, later):
     assert PAY in site.texts("salary", "ann", *then)
     assert PAY not in site.texts("salary", "bob", *then)
     assert site.texts("When is lunch?", "bob", *then) == ["Lunch is at noon."]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk", "big5"])
+@pytest.mark.parametrize("name", ["李雷", "王芳", "人事"])
+def test_a_denial_in_any_encoding_applies_or_fails(site, encoding, name):
+    site.write({"a.md": PAY, "b.md": f"---\r\ndeny: [user:{name}]\r\n---\r\n{PAY}".encode(encoding)})
+    site.write({"sourcegate.yaml": f"rules:\r\n- {{path: a.md, deny: [user:{name}]}}".encode(encoding)})
+    result = site.run("index", site.docs, "--allow", "everyone")
+    assert site.run("search", "salary", "--as", name).out.count("90,000") == 0
+    assert len(site.listed()) == 2 if result.status == 0 else "Save it as UTF-8" in result.err

@@ -21,9 +21,23 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
+def with_digits(text: str) -> str:
+    """Chinese numerals as digits, as in 二〇二五年九月一日 and 第十版."""
+
+    def digits(numeral: re.Match[str]) -> str:
+        from cn2an import cn2an
+
+        try:
+            return str(int(cn2an(re.sub("[○〇]", "零", numeral[0]), "normal")))
+        except ValueError:
+            return numeral[0]
+
+    return re.sub("[○〇零一二三四五六七八九十]{1,8}", digits, text)
+
+
 def read_date(typed: str) -> str:
     """A day, or a day and a time, in ISO 8601. Whatever could mean two days is refused."""
-    text = unicodedata.normalize("NFKC", typed).strip()
+    text = with_digits(unicodedata.normalize("NFKC", typed).strip()[:65])
     try:
         if len(text) > 64 or not re.search(r"\d{4}", text):
             raise ValueError(text)
@@ -73,9 +87,9 @@ def moment_of(as_of: str | None, zone: tzinfo, clock: int) -> int:
     return start_of(as_of, zone)
 
 
-def show(moment: int, zone: tzinfo) -> str:
+def show(moment: int, zone: tzinfo, precision: str = "seconds") -> str:
     time = EPOCH + timedelta(milliseconds=moment)
-    return time.astimezone(zone if time.year < date.max.year else UTC).isoformat(timespec="seconds")
+    return time.astimezone(zone if time.year < date.max.year else UTC).isoformat(timespec=precision)
 
 
 def show_end(moment: int, zone: tzinfo) -> str:

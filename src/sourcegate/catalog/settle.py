@@ -44,7 +44,7 @@ def _settle(
     links = _takeovers(db, tenant, documents)
     sections = _sections(db, [version.id for editions in documents.values() for version in editions])
     # Rows that get the same values are written together: closing a folder is a handful of statements.
-    redated: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+    redated: defaultdict[tuple[int, int, str], list[int]] = defaultdict(list)
     retagged: defaultdict[int, list[int]] = defaultdict(list)
     for document, editions in documents.items():
         takeovers = [starts for within, starts in links.get(document, ()) if within in (None, editions[0].source)]
@@ -55,20 +55,24 @@ def _settle(
             _, starts, ends = by_id.get(version.id) or Period(version.id, dates.FOREVER, dates.BEGINNING)
             dirty = (starts, ends) != (version.starts, version.ends)
             own = _sections(db, [version.id], with_text=True) if coverage.reads_text else sections
+            used = set()
             for chunk_id, old_tag, *section in own[version.id]:
                 tag = tagger.tag(coverage.rules(version, *section))
+                used.add(tag)
                 if tag != old_tag:
                     retagged[tag].append(chunk_id)
                     dirty = True
             if dirty:
-                redated[starts, ends].append(version.id)
+                redated[starts, ends, dump(sorted(used))].append(version.id)
     for tag, ids in retagged.items():
         for batch in batches(ids):
             db.execute(chunks.update().where(chunks.c.id.in_(batch)).values(tag=tag))
-    for (starts, ends), ids in redated.items():
+    for (starts, ends, tagged), ids in redated.items():
         for batch in batches(ids):
             db.execute(
-                versions.update().where(versions.c.id.in_(batch)).values(starts=starts, ends=ends, changed=revision)
+                versions.update()
+                .where(versions.c.id.in_(batch))
+                .values(starts=starts, ends=ends, tags=tagged, changed=revision)
             )
 
 

@@ -85,6 +85,8 @@ class Version(SQLModel, table=True):
     # What `settle` works out.
     starts: int = Field(sa_type=BigInteger)
     ends: int = Field(sa_type=BigInteger)
+    tags: str
+    """The access tags of its chunks."""
     written: int = Field(sa_type=BigInteger)
     """The store revision at which its points had to be written whole."""
     changed: int = Field(sa_type=BigInteger, index=True)
@@ -118,6 +120,8 @@ class Chunk(SQLModel, table=True):
     headings: str
     marks: str
     vector: str
+    statements: bytes
+    """What the conflict detector compares."""
     header_start: int | None
     header: str | None
     """The header of the table that this chunk continues."""

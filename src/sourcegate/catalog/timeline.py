@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from natsort import natsort_key
 
 from sourcegate.acl.principals import fold
-from sourcegate.catalog.dates import BEGINNING, FOREVER
+from sourcegate.catalog.dates import BEGINNING, FOREVER, with_digits
 
 Version = TypeVar("Version")
 
@@ -54,7 +54,7 @@ def current(versions: Iterable[Version], moment: int) -> Version:
 
 def plain_label(label: str) -> str:
     """`V2` and `2` are one label."""
-    return re.sub(r"^v(?:ersion)?\.? ?(?=\d)", "", fold(label))
+    return re.sub(r"^v(?:ersion)?\.? ?(?=\d)", "", with_digits(fold(label)))
 
 
 @lru_cache(maxsize=4096)

@@ -218,6 +218,38 @@ class Admin:
                 ],
             )
 
+    def conflicts(self, _: BaseModel) -> models.Contradictions:
+        from sourcegate.gateway.search.resolve import disputes, resolution
+
+        now, sees_text = dates.now(), self._identity.role == "owner"
+        described = (versions.c.document, versions.c.caption, versions.c.valid_from, versions.c.authority)
+        query = select(chunks.c.citation, chunks.c.headings, chunks.c.text, chunks.c.statements, *described).join_from(
+            versions, chunks
+        )
+        current = query.where(
+            versions.c.tenant == self._tenant, PUBLISHED, versions.c.starts <= now, versions.c.ends > now
+        )
+        with self._catalog.read() as db:
+            rows = db.execute(
+                current.where(chunks.c.statements != b"").order_by(versions.c.document, chunks.c.start)
+            ).all()
+        found = [
+            models.Contradiction(
+                kind=dispute.kind,
+                reason=dispute.reason if sees_text else None,
+                resolution=resolution(rows[dispute.first], rows[dispute.second]),
+                sides=[
+                    models.Claim.model_validate(
+                        {**rows[at]._asdict(), "text": rows[at].text[start:end] if sees_text else None}
+                    )
+                    for at, (start, end) in ((dispute.first, dispute.first_span), (dispute.second, dispute.second_span))
+                ],
+            )
+            for dispute in disputes(rows)
+        ]
+        receipt = self._store.record(self._identity, "conflicts", {"found": len(found)})
+        return models.Contradictions(conflicts=found, receipt=receipt)
+
     def reindex(self, request: models.Reconcile) -> models.Reconciled:
         if request.rebuild and self._identity.role != "owner":
             raise Forbidden("A rebuild pauses every tenant's searches. Run `sourcegate reindex` where the store is.")

@@ -36,6 +36,8 @@ OPERATIONS = {
         ("search", "POST /v1/search", reading.Search, reading.Packet, "Find evidence for a question", True),
         ("fetch", "POST /v1/fetch", reading.Fetch, reading.Passage, "Open a citation"),
         ("list_documents", "POST /v1/list", reading.ListDocuments, reading.Listing, "List readable documents"),
+        ("history", "POST /v1/history", reading.HistoryOf, reading.History, "List a document's versions"),
+        ("diff", "POST /v1/diff", reading.DiffOf, reading.Diff, "Show what changed between two versions"),
     ),
     **_table(
         "administrator",
@@ -54,6 +56,7 @@ OPERATIONS = {
         ("key_create", "POST /v1/keys", admin.CreateKey, admin.NewKey, "Make an API key"),
         ("key_list", "GET /v1/keys", admin.Nothing, admin.Keys, "List API keys"),
         ("key_revoke", "DELETE /v1/keys", admin.RevokeKey, admin.Done, "Revoke an API key"),
+        ("conflicts", "GET /v1/conflicts", admin.Nothing, admin.Contradictions, "Disagreements across the tenant"),
         ("status", "GET /v1/status", admin.Nothing, admin.Status, "Sources, their last sync and their failures"),
         ("reindex", "POST /v1/reindex", admin.Reconcile, admin.Reconciled, "Make Qdrant match the catalog", True),
     ),

@@ -1,39 +1,33 @@
 """The Reader: everything that hands text to a caller. Each reply is in the log before it is returned."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
+from sqlalchemy import Connection
+
 from sourcegate.catalog import dates
-from sourcegate.catalog.database import Record
 from sourcegate.catalog.documents import place_name, places_of
-from sourcegate.catalog.encoding import sha256
+from sourcegate.catalog.encoding import load, sha256
 from sourcegate.catalog.tables import chunks, versions
 from sourcegate.catalog.timeline import current, in_force
 from sourcegate.errors import Invalid, NotFound
 from sourcegate.gateway.context import render
 from sourcegate.gateway.context.tokens import count
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.models.reading import (
-    Contextual,
-    Evidence,
-    Fetch,
-    ListDocuments,
-    Listed,
-    Listing,
-    Packet,
-    Passage,
-    Read,
-    Search,
-)
+from sourcegate.gateway.models import reading as models
+from sourcegate.gateway.models.reading import Evidence
 from sourcegate.gateway.scope import Scope
-from sourcegate.gateway.search import passages
+from sourcegate.gateway.search import editions, passages
 from sourcegate.gateway.search.pack import pack
-from sourcegate.gateway.search.shortlist import Question, shortlist
+from sourcegate.gateway.search.resolve import resolve
+from sourcegate.gateway.search.shortlist import Question, Words, lapsed, shortlist, without_label
 from sourcegate.gateway.store import Store
 from sourcegate.retrieval.fusion import SCALES, Scale
 from sourcegate.retrieval.terms import Keywords, query_weights
 
-Reply = TypeVar("Reply", bound=Contextual)
+SERVED = ("citation", "chunk", "document", "version", "start", "end", "sha256")
+Reply = TypeVar("Reply", bound=models.Contextual)
 
 
 class Reader:
@@ -41,109 +35,162 @@ class Reader:
         self._store, self._identity = store, identity
         self._zone = store.catalog.zone
 
-    def search(self, request: Search) -> Packet:
-        query = request.query
-        asked = self._store.encoder.query(query).tolist(), query_weights(query), Keywords(query)
+    def search(self, request: models.Search) -> models.Packet:
+        zone, words = self._zone, self._words(without_label(request.query, request.version))
         with self._store.searching() as (db, index):
             now = dates.now()
-            moment = dates.moment_of(request.as_of, self._zone, now)
+            moment = dates.moment_of(request.as_of, zone, now)
             scope = self._store.scopes.of(db, self._identity, now)
-            scale = SCALES.get(self._store.catalog.model, Scale())
-            question = Question(*asked, scale, moment, request.version, request.as_of is not None)
+            question = Question(words, moment, request.version, request.as_of is not None)
             best = shortlist(db, index, scope, question, request.limit)
-        rows = [chunk for chunk, _ in best]
-        found = [passages.evidence(chunk, score, self._zone, moment, now) for chunk, score in best]
-        packed = pack(found, request.budget)
-        packet = Packet(
+            past = lapsed(db, index, scope, question, best)
+            rows = [chunk for chunk, _ in best]
+            found = [passages.evidence(chunk, score, zone, moment, now) for chunk, score in best]
+            editions.annotate(db, scope, found, rows, moment, zone)
+        resolved = resolve(rows, found, request.limit)
+        out_of_force = [
+            passages.omitted(passages.evidence(chunk, 0, zone, moment, now), editions.standing(chunk, moment, zone))
+            for chunk in past
+        ]
+        packed = pack(resolved, words.keywords, request.budget, zone, render.lapsed(one.reason for one in out_of_force))
+        packet = models.Packet(
             status="found" if packed.evidence else "over_budget" if found else "not_found",
-            as_of=dates.show(moment, self._zone),
+            as_of=dates.show(moment, zone),
+            omitted=[
+                *(passages.omitted(one, "budget") for one in packed.left_out),
+                *(passages.omitted(one, "duplicate") for one in resolved.duplicates),
+                *out_of_force,
+            ],
             **packed._asdict(),
         )
-        return self._recorded("search", request, scope, packet, packet.status, _served(rows, packed.evidence))
+        return self._recorded("search", request, scope, packet, packet.status, packed.evidence)
 
-    def fetch(self, request: Fetch) -> Passage:
-        now = dates.now()
-        with self._store.catalog.read() as db:
-            scope = self._store.scopes.of(db, self._identity, now)
-            holders = passages.find(db, scope, chunks.c.citation == request.citation.strip("[]").lower())
-            if holders:
-                cited = current(holders, now)
-                beside = passages.find(db, scope, chunks.c.version == cited.version) if request.around else [cited]
-                at = [chunk.id for chunk in beside].index(cited.id)
-                near = sorted(range(len(beside)), key=lambda position: abs(position - at))
-                rows = passages.read(db, scope, [beside[n].id for n in near if abs(n - at) <= request.around])
-        if not holders:
-            raise self._missing("fetch", request, "No passage that this user may read has that citation. Search again.")
-        found = [passages.evidence(row, 1.0, self._zone, now, now) for row in rows]
-        kept = pack(found, request.budget).evidence
-        if not kept or kept[0].start != found[0].start:
-            raise Invalid(
-                f"That passage takes {count(render.passages(found[:1], len(found)))} tokens. Raise the budget."
-            )
-        context = render.passages(sorted(kept, key=lambda evidence: evidence.start), len(found) - len(kept))
-        passage = Passage(
-            **vars(kept[0]),
-            before=[evidence for evidence in reversed(kept) if evidence.start < kept[0].start],
-            after=[evidence for evidence in kept if evidence.start > kept[0].start],
-            context=context,
-            tokens=count(context),
+    def fetch(self, request: models.Fetch) -> models.Passage:
+        citation, part = passages.split_citation(request.citation)
+        with self._reading("fetch", request) as (db, scope, now):
+            holders = passages.find(db, scope, chunks.c.citation == citation)
+            rows = passages.around(db, scope, current(holders, now), request.around) if holders else []
+            if not rows or (part and not part[0] < part[1] <= len(rows[0].text)):
+                raise NotFound("No passage that this user may read has that citation. Search again.")
+            whole, *others = found = [passages.evidence(row, 1.0, self._zone, now, now) for row in rows]
+            editions.annotate(db, scope, found, rows, now, self._zone)
+        cited = passages.excerpt(whole, *part) if part else whole
+        if part and request.around:
+            others[:0] = passages.rest(whole, *part)
+        kept, room = [cited], request.budget - count(render.passages([cited], len(others)))
+        if room < 0:
+            raise Invalid(f"That passage takes {request.budget - room} tokens. Raise the budget.")
+        for other in others:
+            if (room := room - count(render.passage(other))) >= 0:
+                kept.append(other)
+        kept.sort(key=lambda evidence: evidence.start)
+        context, at = render.passages(kept, len(others) + 1 - len(kept)), kept.index(cited)
+        passage = models.Passage(
+            **vars(cited), before=kept[:at], after=kept[at + 1 :], context=context, tokens=count(context)
         )
-        return self._recorded("fetch", request, scope, passage, "found", _served(rows, kept))
+        return self._recorded("fetch", request, scope, passage, "found", kept)
 
-    def list_documents(self, request: ListDocuments) -> Listing:
-        now = dates.now()
-        listed: list[Listed] = []
-        following = None
-        with self._store.catalog.read() as db:
-            scope = self._store.scopes.of(db, self._identity, now)
-            for document, editions in passages.readable_versions(
-                db, scope, versions.c.document > (request.after or "")
-            ):
-                shown = current(editions, now)
+    def list_documents(self, request: models.ListDocuments) -> models.Listing:
+        listed: list[models.Listed] = []
+        following, room = None, request.budget - count(render.listing([], "more"))
+        with self._reading("list", request) as (db, scope, now):
+            for document, readable in editions.every(db, scope, versions.c.document > (request.after or "")):
+                shown = current(readable, now)
                 if request.path and place_name(request.path) not in places_of(shown):
                     continue
-                if len(listed) == request.limit:
+                row = models.Listed(
+                    document=document,
+                    title=shown.caption,
+                    source=shown.source,
+                    version=shown.label,
+                    valid_from=shown.valid_from,
+                    in_force=in_force(shown.starts, shown.ends, now),
+                    versions=len(readable),
+                )
+                room -= count(render.listed(row))
+                if len(listed) == request.limit or room < 0:
+                    if not listed:
+                        raise Invalid(f"The first document takes {request.budget - room} tokens. Raise the budget.")
                     following = listed[-1].document
                     break
-                listed.append(
-                    Listed(
-                        document=document,
-                        title=shown.caption,
-                        source=shown.source,
-                        version=shown.label,
-                        valid_from=shown.valid_from,
-                        in_force=in_force(shown.starts, shown.ends, now),
-                        versions=len(editions),
-                    )
-                )
+                listed.append(row)
         context = render.listing(listed, following)
-        listing = Listing(documents=listed, next=following, context=context, tokens=count(context))
+        listing = models.Listing(documents=listed, next=following, context=context, tokens=count(context))
         return self._recorded("list", request, scope, listing, "done", [])
 
+    def history(self, request: models.HistoryOf) -> models.History:
+        from sourcegate.gateway.search import changes
+
+        zone, focus = self._zone, self._words(request.query) if request.query else None
+        with self._reading("history", request) as (db, scope, now):
+            readable = editions.readable(db, scope, request.document)
+            found = changes.between(db, scope, readable, focus) if focus else []
+            supersedes = list(
+                editions.of(db, scope, {target for one in readable for target, _ in load(one.supersedes)})
+            )
+            successors = list(dict.fromkeys(one.document for one in editions.successors(db, scope, readable[-1])))
+        document = readable[0].document
+        rows = [
+            models.Edition(
+                name=editions.name(version, zone),
+                version=version.label,
+                title=version.caption,
+                valid_from=version.valid_from or (version.edited and dates.show(version.edited, zone)),
+                valid_to=passages.valid_to(version, zone, now),
+                status=editions.standing(version, now, zone),
+            )
+            for version in readable
+        ]
+        shown = len(rows)
+        while (
+            count(lead := render.history(document, rows[-shown:], supersedes, successors, len(rows) - shown))
+            > request.budget
+            and shown > 1
+        ):
+            shown //= 2
+        fields = changes.reply(found, lead, focus is not None, request.budget, zone, now)
+        history = models.History(
+            document=document, versions=rows, supersedes=supersedes, superseded_by=successors, **fields
+        )
+        return self._recorded("history", request, scope, history, "done", history.quotes())
+
+    def diff(self, request: models.DiffOf) -> models.Diff:
+        from sourcegate.gateway.search import changes
+
+        zone, focus = self._zone, self._words(request.query) if request.query else None
+        with self._reading("diff", request) as (db, scope, now):
+            readable = editions.readable(db, scope, request.document)
+            old, new = (editions.pick(readable, asked, zone, now) for asked in (request.old, request.new))
+            found = changes.between(db, scope, [old, new], focus)
+        fields = changes.reply(found, "", True, request.budget, zone, now)
+        diff = models.Diff(document=new.document, old=editions.name(old, zone), new=editions.name(new, zone), **fields)
+        return self._recorded("diff", request, scope, diff, "done", diff.quotes())
+
+    def _words(self, query: str) -> Words:
+        scale = SCALES.get(self._store.catalog.model, Scale())
+        return Words(self._store.encoder.query(query).tolist(), query_weights(query), Keywords(query), scale)
+
+    @contextmanager
+    def _reading(self, action: str, request: models.Read) -> Iterator[tuple[Connection, Scope, int]]:
+        """A snapshot, with the caller's scope in it. What isn't found, whether hidden or absent, is logged alike."""
+        try:
+            with self._store.catalog.read() as db:
+                now = dates.now()
+                yield db, self._store.scopes.of(db, self._identity, now), now
+        except NotFound:
+            self._log(action, request, "not_found", {})
+            raise
+
     def _recorded(
-        self, action: str, request: Read, scope: Scope, reply: Reply, outcome: str, served: list[dict[str, object]]
+        self, action: str, request: models.Read, scope: Scope, reply: Reply, outcome: str, evidence: Sequence[Evidence]
     ) -> Reply:
-        detail = {
-            "request": request.model_dump(exclude={"query"}, exclude_none=True),
-            "access_revision": scope.revision,
-            "served": served,
-            "context_sha256": sha256(reply.context),
-        }
-        reply.receipt = self._store.record(self._identity, action, detail, outcome, getattr(request, "query", None))
+        served = [{name: getattr(one, name) for name in SERVED} for one in evidence]
+        detail = {"access_revision": scope.revision, "served": served, "context_sha256": sha256(reply.context)}
+        reply.receipt = self._log(action, request, outcome, detail)
         return reply
 
-    def _missing(self, action: str, request: Read, message: str) -> NotFound:
-        """The same for what is hidden as for what never was."""
-        self._store.record(self._identity, action, {"request": request.model_dump(exclude_none=True)}, "not_found")
-        return NotFound(message)
-
-
-def _served(rows: Iterable[Record], evidence: Iterable[Evidence]) -> list[dict[str, object]]:
-    by_citation = {row.citation: row for row in rows}
-    return [
-        {
-            "version_id": by_citation[one.citation].version,
-            **one.model_dump(include={"citation", "document", "version", "start", "end", "sha256"}),
-        }
-        for one in evidence
-    ]
+    def _log(self, action: str, request: models.Read, outcome: str, detail: dict[str, object]) -> str:
+        asked = request.model_dump(exclude={"query"}, exclude_none=True)
+        return self._store.record(
+            self._identity, action, {"request": asked, **detail}, outcome, getattr(request, "query", None)
+        )

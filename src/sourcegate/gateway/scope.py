@@ -29,10 +29,14 @@ class Scope:
 
     def admits(self, chunk: Record) -> bool:
         """The catalog's own check of a chunk, which no text is read without."""
+        return chunk.tag in self.audience.tags and self._reaches(chunk)
+
+    def admits_part(self, version: Record) -> bool:
+        return not self.audience.tags.isdisjoint(load(version.tags)) and self._reaches(version)
+
+    def _reaches(self, version: Record) -> bool:
         caller = self.readable.caller
-        if chunk.tag not in self.audience.tags:
-            return False
-        return (caller.paths is None and not caller.blocked) or place_refusal(places_of(chunk), caller) is None
+        return (caller.paths is None and not caller.blocked) or place_refusal(places_of(version), caller) is None
 
 
 def check_enabled(db: Connection, identity: Identity) -> None:

@@ -146,6 +146,7 @@ class Change:
                 "guard": step.guard,
                 "starts": dates.FOREVER,
                 "ends": dates.BEGINNING,
+                "tags": "[]",
                 "written": self._revision,
                 "changed": self._revision,
             },

@@ -26,6 +26,8 @@ from sourcegate.errors import Invalid, describe
 MAX_TEXT = 20_000_000
 MAX_METADATA_BYTES = 65_536
 _NEVER_NULL = ("authority", "sensitivity", "draft", "coexist")
+_GARBLED = re.compile(r"[\xc0-\xff]{4}|[\xa1-\xb6\xb8-\xbf\xd7\xf7]")
+"""A Chinese name read as Windows-1252. In a `deny` it would keep nobody out."""
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -49,6 +51,10 @@ def _split(value: object) -> object:
     listed = as_list(value)
     if not isinstance(listed, list) or not all(isinstance(item, str) for item in listed):
         return listed
+    if garbled := next(filter(_GARBLED.search, listed), None):
+        raise Invalid(
+            f'"{garbled}" looks misread: the file has too little Chinese to tell its encoding. Save it as UTF-8'
+        )
     between = r"[,;、\s]+(?=user\s*:|group\s*:)|[,;、]\s*(?=everyone\b)|[,;、]\s+(?![^,]*=)|[,;、](?![^,]*=)"
     return [part for item in listed for part in re.split(between, fold(item)) if part or "," not in fold(item)]
 

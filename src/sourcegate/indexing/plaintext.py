@@ -1,6 +1,7 @@
 """Bytes as people save them, to text and to data."""
 
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,10 @@ def load_yaml(text: str, first_line: int = 1) -> Any:
         mark = getattr(error, "problem_mark", None)
         line = f" at line {mark.line + first_line}" if mark else ""
         problem = getattr(error, "problem", None) or getattr(error, "reason", error)
+        if mark and re.search(
+            r"^ *\t|\xa0", "\n".join(text.split("\n")[max(0, mark.line - 1) : mark.line + 1]), re.MULTILINE
+        ):
+            problem = "a tab or a no-break space stands where YAML needs plain spaces"
         raise Invalid(f"the YAML is broken{line} ({problem}). Correct it") from None
 
 

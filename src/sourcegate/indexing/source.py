@@ -17,6 +17,7 @@ from sourcegate.catalog.encoding import dump, sha256
 from sourcegate.catalog.tables import sources
 from sourcegate.errors import Invalid
 from sourcegate.indexing import sync
+from sourcegate.indexing.families import likely_families
 from sourcegate.indexing.fields import Record
 from sourcegate.indexing.plan import Plan, make_plan
 from sourcegate.indexing.preview import preview
@@ -77,7 +78,7 @@ def index_source(indexer: Indexer, source: Source, dry_run: bool = False, force:
         found = scan(source.location, source.rules)
         with indexer.catalog.read() as db:
             plan = make_plan(db, indexer.tenant, source.name, found, source.rules, indexer.catalog.zone, whole=True)
-        report = Report(source=source.name, skipped=found.skipped, notes=plan.notes)
+        report = Report(source=source.name, skipped=found.skipped)
         _guard_withdrawals(source, found, plan, force)
         unused = source.rules.unused() if found.items else []
         plan.failed += [
@@ -87,6 +88,7 @@ def index_source(indexer: Indexer, source: Source, dry_run: bool = False, force:
             )
             for origin in unused
         ]
+        report.notes += [*plan.notes, *likely_families(plan.steps)]
         if dry_run:
             preview(indexer, plan, report)
         else:

@@ -22,6 +22,7 @@ from sourcegate.indexing.declare import claim
 from sourcegate.indexing.edition import Edition, prepare
 from sourcegate.indexing.plan import SUSPENDED, Plan, Step
 from sourcegate.indexing.report import Report
+from sourcegate.indexing.statements import analyse
 from sourcegate.retrieval.encoder import Encoder
 
 T = TypeVar("T")
@@ -110,7 +111,10 @@ def parsed(indexer: Indexer, plan: Plan) -> Iterator[tuple[Step, Edition | Inval
     for step in plan.steps:
         if step.head is None:
             try:
-                yield step, prepare(indexer.tenant, step.declared, step.item.content(), plan.groups)
+                edition = prepare(indexer.tenant, step.declared, step.item.content(), plan.groups)
+                for row in edition.chunks:
+                    row["statements"] = analyse(row["text"], row["header"])
+                yield step, edition
             except Invalid as error:
                 yield step, Invalid(str(error))  # Without its traceback, which holds the file's bytes.
 

@@ -44,8 +44,8 @@ class Audience:
 @dataclass(frozen=True)
 class Where:
     audience: Audience
-    at: int
-    """A point must be in force at this time..."""
+    at: int | None
+    """A point must be in force at this time, if one is given..."""
     timeless: int | None = None
     """...or have this facet."""
     facets: tuple[tuple[int, ...], ...] = ()
@@ -107,7 +107,7 @@ class Filters:
                 *([] if where.ids is None else [self._has_id(where.ids)]),
                 self.corpus(where.audience),
                 models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)),
-                timely,
+                *([] if where.at is None else [timely]),
                 *(self._any("facets", group) for group in where.facets),
             ]
         )

@@ -126,5 +126,5 @@ _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
 _REQUESTS: dict[str, Callable[[Namespace], BaseModel]] = {
     "group_load": _groups,
     "reindex": lambda args: _request(args, rebuild=True),
-    "list_documents": lambda args: _request(args, limit=100_000),
+    "list_documents": lambda args: _request(args, limit=1_000_000),
 }

@@ -22,7 +22,7 @@ LIBRARY = Path(__file__).with_name("library")
 SOURCE = "library"
 STUDENT, LIBRARIAN = "student", "librarian"
 LOANS = "How many books may a student borrow?"
-CABINET = "Where is the key to the rare books cabinet?"
+CABINET = "Where is the key to the cabinet kept?"
 
 
 def demo(store: Store, identity: Identity, args: Namespace) -> int:
@@ -51,6 +51,7 @@ def demo(store: Store, identity: Identity, args: Namespace) -> int:
         ("The same in Chinese", STUDENT, "学生一次可以借几本书？", None),
         ("A librarian gets the internal record", LIBRARIAN, CABINET, None),
         ("A student never does", STUDENT, CABINET, None),
+        ("Two notices disagree, and both come back", STUDENT, "What is the fine for an overdue book?", None),
         ("What the documents don't cover is not found", STUDENT, "Who won the football World Cup in 1998?", None),
     ):
         tell(f"{title}: {query}", do("search", user, query=query, as_of=as_of, limit=1))

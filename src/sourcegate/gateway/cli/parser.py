@@ -82,6 +82,7 @@ def build_parser() -> Parser:
     )
     top.add("mcp", "mcp", "serve MCP on stdio, as one user", _AS, *_LIMITS)
     _auditing(top.group("audit", "read and check the log"))
+    top.add("conflicts", "conflicts", "find documents in force that disagree")
     top.add("status", "status", "show each source, its last sync and its failures")
     top.add("reindex", "reindex", "rebuild Qdrant from the catalog, embedding nothing")
     return parser
@@ -115,6 +116,28 @@ def _reading(top: _Commands) -> None:
         "list the documents that a user may read",
         _AS,
         _arg("--path", "only this folder", "PATH"),
+    )
+    topic = _arg("--query", "only changes on this topic", "QUERY")
+    top.add(
+        "history",
+        "history",
+        "list a document's versions; with --query, which ones changed a topic",
+        _DOC,
+        _AS,
+        topic,
+        _BUDGET,
+    )
+    edition = "a version's label, or a date"
+    top.add(
+        "diff",
+        "diff",
+        "show what changed between two versions",
+        _DOC,
+        _arg("old", edition, "OLD"),
+        _arg("new", edition, "NEW"),
+        _AS,
+        topic,
+        _BUDGET,
     )
 
 

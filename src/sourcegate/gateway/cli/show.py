@@ -56,6 +56,7 @@ def evidence_lines(evidence: reading.Evidence) -> Iterator[str]:
         evidence.valid_from and f"from {evidence.valid_from}",
         evidence.valid_to and f"to {evidence.valid_to}",
         not evidence.in_force and "NOT IN FORCE",
+        evidence.other_versions and f"{evidence.other_versions + 1} versions",
         *(flag for flag in evidence.flags if flag != "undated"),
     )
     yield line(f"[{evidence.ref}] {' › '.join(dict.fromkeys((evidence.title, *evidence.headings)))}")
@@ -68,10 +69,13 @@ def evidence_lines(evidence: reading.Evidence) -> Iterator[str]:
 def _(packet: reading.Packet) -> Iterator[str]:
     for evidence in packet.evidence:
         yield from evidence_lines(evidence)
+    for conflict in packet.conflicts:
+        outcome = "unresolved" if conflict.winner is None else f"[{conflict.winner}] has the higher authority"
+        yield line(f"Conflict between [{conflict.refs[0]}] and [{conflict.refs[1]}] ({outcome}): {conflict.reason}")
     if packet.status == "not_found":
         yield "Nothing relevant was found in what this user may read."
     for omitted in packet.omitted:
-        yield f"Omitted ({omitted.reason}): {omitted.citation}"
+        yield line(f"Omitted ({omitted.reason}): {omitted.document} · cite {omitted.citation}")
     yield f"{packet.status} · untrusted · as of {packet.as_of[:10]} · {packet.tokens} tokens · receipt {packet.receipt}"
 
 
@@ -91,6 +95,43 @@ def _(listing: reading.Listing) -> Iterator[str]:
     yield from (
         table(("DOCUMENT", "TITLE", "VERSION", "FROM", "VERSIONS", "IN FORCE"), rows) if rows else ["No documents."]
     )
+
+
+def _change_lines(reply: reading.Changes) -> Iterator[str]:
+    for change in reply.changes:
+        shown = change.new or change.old
+        assert shown is not None
+        yield line(f"{change.kind.capitalize()} in {change.version}: {' › '.join(shown.headings) or shown.title}")
+        for sign, side in (("-", change.old), ("+", change.new)):
+            if side:
+                yield from (f"  {sign} {part}" for part in f"{side.text}  (cite {side.citation})".splitlines() if part)
+    if reply.omitted:
+        yield f"{reply.omitted} more changes did not fit. Raise --budget, or pass --query."
+
+
+@lines.register
+def _(diff: reading.Diff) -> Iterator[str]:
+    yield from _change_lines(diff) if diff.changes or diff.omitted else ["No change was found."]
+
+
+@lines.register
+def _(history: reading.History) -> Iterator[str]:
+    rows = ((v.name, v.valid_from, v.valid_to, v.status.replace("_", " "), v.title) for v in history.versions)
+    yield from table(("VERSION", "FROM", "TO", "STATUS", "TITLE"), rows)
+    for title, names in (("Supersedes", history.supersedes), ("Superseded by", history.superseded_by)):
+        if names:
+            yield line(f"{title}: {', '.join(names)}")
+    yield from _change_lines(history)
+
+
+@lines.register
+def _(found: admin.Contradictions) -> Iterator[str]:
+    for conflict in found.conflicts:
+        yield line(f"{conflict.reason} ({conflict.resolution})")
+        for side in conflict.sides:
+            yield line(f"  {side.document} · cite {side.citation}")
+            yield from _indented(side.text or "")
+    yield f"{len(found.conflicts)} found. Finding none doesn't prove that the documents agree."
 
 
 @lines.register

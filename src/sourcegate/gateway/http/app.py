@@ -35,6 +35,8 @@ def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
     app.add_middleware(BodyLimit)
     for operation in OPERATIONS.values():
         method, path = operation.route.split()
+        # Left to the first request, FastAPI's validator would be built outside its own warning filter.
+        operation.request.model_config["defer_build"] = False
         operation.request.model_rebuild()
         operation.reply.model_rebuild()
         app.add_api_route(

@@ -20,6 +20,7 @@ class Tool(NamedTuple):
     operation: str
     arguments: tuple[str, ...]
     description: str
+    defaults: dict[str, int] = {}
 
 
 TOOLS = {
@@ -34,10 +35,22 @@ TOOLS = {
         ("citation", "around", "budget"),
         "Open a cited passage, with its neighbours if asked. Use to read more; not to find passages.",
     ),
+    "history": Tool(
+        "history",
+        ("document", "query"),
+        "List a document's versions and dates. Use for which versions exist, or when something was added or changed; "
+        "not for what is true today.",
+    ),
+    "diff": Tool(
+        "diff",
+        ("document", "old", "new", "query", "budget"),
+        "Show what changed between two versions of a document, with citations. Not for comparing two documents.",
+    ),
     "list": Tool(
         "list_documents",
-        ("path", "after", "limit"),
+        ("path", "after"),
         "List readable documents' ids. Use to see what exists; not to answer from their content.",
+        {"budget": 2000},
     ),
 }
 
@@ -71,7 +84,9 @@ def create_server(store: Store, identify: Callable[[Any], Identity]) -> Server[A
             if name not in TOOLS:
                 raise Invalid(f"There is no such tool. Use {', '.join(TOOLS)}.")
             operation = OPERATIONS[TOOLS[name].operation]
-            reply = perform(store, identity, operation.name, validate(operation.request, arguments))
+            reply = perform(
+                store, identity, operation.name, validate(operation.request, {**TOOLS[name].defaults, **arguments})
+            )
         except SourcegateError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         # Structured content would reach the model as well, and break the budget. `_meta` is for the host alone.

@@ -169,6 +169,25 @@ class Status(Model):
     sources: list[SourceStatus]
 
 
+class Claim(Model):
+    document: str
+    citation: str
+    valid_from: str | None
+    authority: int
+    text: str | None = Field(description="Only for the store's owner: administering gives no right to read.")
+
+
+class Contradiction(Model):
+    kind: str
+    reason: str | None
+    resolution: Literal["authority", "unresolved"]
+    sides: list[Claim]
+
+
+class Contradictions(Receipted):
+    conflicts: list[Contradiction]
+
+
 class Reconcile(Request):
     rebuild: bool = False
 

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, StringConstraints
+from pydantic.json_schema import SkipJsonSchema
 
 from sourcegate.acl.rules import Sensitivity
 from sourcegate.errors import Invalid
@@ -10,7 +11,7 @@ from sourcegate.gateway.models.base import Id, Model, Receipted, Request
 from sourcegate.indexing.fields import Date, Line
 
 MAX_QUERY = 8000
-MAX_BUDGET = 1_000_000
+MAX_BUDGET = 100_000_000
 
 
 def _asks_something(query: str) -> str:
@@ -22,6 +23,7 @@ def _asks_something(query: str) -> str:
 Query = Annotated[str, StringConstraints(max_length=MAX_QUERY), AfterValidator(_asks_something)]
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET, description="The most tokens to return.")]
 Flag = Literal["excerpt", "instruction_like", "undated", "changes_soon"]
+Standing = Literal["in_force", "superseded", "expired", "not_yet_in_force"]
 
 
 class Read(Request):
@@ -46,7 +48,20 @@ class Fetch(Read):
 class ListDocuments(Read):
     path: Id | None = Field(None, description="Only this folder.")
     after: Id | None = Field(None, description="The `next` of the page before.")
-    limit: int = Field(1000, ge=1, le=100_000)
+    limit: int = Field(1000, ge=1, le=1_000_000)
+    budget: Budget = MAX_BUDGET
+
+
+class HistoryOf(Read):
+    document: Id = Field(description="A document's id.")
+    query: Query | None = Field(None, description="Also find which versions changed this topic.")
+    budget: Budget = 2000
+
+
+class DiffOf(HistoryOf):
+    old: Line = Field(description="A version label, or a date.")
+    new: Line = Field(description="A version label, or a date.")
+    query: Query | None = Field(None, description="Only changes on this topic.")
 
 
 class Span(Model):
@@ -60,6 +75,8 @@ class Evidence(Span):
     """`text` is the version's stored text from `start` to `end`, in code points."""
 
     ref: int
+    chunk: SkipJsonSchema[int] = Field(default=0, exclude=True)
+    """For the log alone: row ids count hidden chunks too."""
     citation: str
     document: str
     title: str
@@ -68,6 +85,7 @@ class Evidence(Span):
     valid_from: str | None
     valid_to: str | None
     in_force: bool
+    other_versions: int = Field(description="How many other versions of the document the caller may read.")
     authority: int
     sensitivity: Sensitivity
     source: str
@@ -84,11 +102,22 @@ class Conflict(Model):
     refs: list[int]
     resolution: Literal["authority", "unresolved"]
     winner: int | None
+    newer: int | None
+    kind: Literal["quantity", "obligation", "edition"]
     reason: str
+    sentences: list[Span] = Field(description="Those that disagree, in the order of `refs`.")
 
 
 class Omitted(Model):
+    """A reference, which `fetch` opens."""
+
     citation: str
+    document: str
+    title: str
+    headings: list[str]
+    version: str | None
+    sha256: str
+    size: int = Field(description="In code points.")
     reason: Literal["budget", "duplicate", "superseded", "expired", "not_yet_in_force"]
 
 
@@ -104,11 +133,48 @@ class Packet(Contextual):
     evidence: list[Evidence]
     conflicts: list[Conflict] = []
     omitted: list[Omitted] = []
+    needed: int | None = Field(default=None, description="With `over_budget`, a budget that would have been enough.")
 
 
 class Passage(Evidence, Contextual):
     before: list[Evidence]
     after: list[Evidence]
+
+
+class Change(Model):
+    kind: Literal["added", "removed", "changed"]
+    version: str = Field(description="The version that made the change.")
+    old: Evidence | None
+    new: Evidence | None
+
+
+class Changes(Contextual):
+    document: str
+    changes: list[Change]
+    omitted: int = Field(description="How many more changes did not fit the budget.")
+
+    def quotes(self) -> list[Evidence]:
+        return [side for change in self.changes for side in (change.old, change.new) if side]
+
+
+class Diff(Changes):
+    old: str
+    new: str
+
+
+class Edition(Model):
+    name: str = Field(description="What `diff` takes to mean this version.")
+    version: str | None
+    title: str
+    valid_from: str | None
+    valid_to: str | None
+    status: Standing
+
+
+class History(Changes):
+    versions: list[Edition] = Field(description="Oldest first.")
+    supersedes: list[str]
+    superseded_by: list[str]
 
 
 class Listed(Model):

@@ -1,19 +1,22 @@
 """Reading chunks from the catalog. Every function takes a scope: there is no way to text around the check."""
 
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Collection, Iterable
 from datetime import tzinfo
-from itertools import groupby
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sourcegate.catalog import dates
 from sourcegate.catalog.database import Record, among
 from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.encoding import dump, load, sha256
-from sourcegate.catalog.tables import chunks, versions
+from sourcegate.catalog.tables import chunks, vectors, versions
 from sourcegate.catalog.timeline import in_force
-from sourcegate.gateway.models.reading import Evidence, Span
+from sourcegate.gateway.models.reading import Evidence, Omitted, Span
 from sourcegate.gateway.scope import Scope
+from sourcegate.indexing.sentences import trimmed
 
 _V = versions.c
 _CHECKED = (_V.document, _V.source, _V.path, _V.label, _V.starts, _V.ends, _V.coexist)
@@ -46,17 +49,49 @@ def read(db: Connection, scope: Scope, ids: list[int]) -> list[Record]:
     return [found[chunk] for chunk in ids if chunk in found]
 
 
-def readable_versions(
-    db: Connection, scope: Scope, *conditions: ColumnElement[bool]
-) -> Iterator[tuple[str, list[Record]]]:
-    """Each document, in order of id, with the versions of which the caller may read some part."""
-    query = (
-        select(chunks.c.version, chunks.c.tag, *_CHECKED, *_SHOWN).join_from(versions, chunks).where(_OWN, *conditions)
+def read_where(db: Connection, scope: Scope, *conditions: ColumnElement[bool]) -> list[Record]:
+    return read(db, scope, [chunk.id for chunk in find(db, scope, *conditions)])
+
+
+def around(db: Connection, scope: Scope, cited: Record, reach: int) -> list[Record]:
+    """A chunk, then its readable neighbours, nearest first."""
+    ids = [chunk.id for chunk in find(db, scope, chunks.c.version == cited.version)] if reach else [cited.id]
+    at = ids.index(cited.id)
+    near = sorted(range(max(0, at - reach), min(len(ids), at + reach + 1)), key=lambda position: abs(position - at))
+    return read(db, scope, [ids[position] for position in near])
+
+
+def vectors_of(db: Connection, read_chunks: Iterable[Record]) -> dict[str, NDArray[np.float32]]:
+    rows = db.execute(
+        select(vectors).where(among(vectors.c.key, "keys")), {"keys": dump({chunk.vector for chunk in read_chunks})}
     )
-    tagged = query.where(among(chunks.c.tag, "tags")).order_by(_V.document)
-    rows = db.execute(tagged, {"tenant": scope.audience.tenant, "tags": dump(scope.audience.tags)})
-    for document, readable in groupby(filter(scope.admits, rows), key=lambda row: row.document):
-        yield document, list({row.version: row for row in readable}.values())
+    return {key: np.frombuffer(value, dtype="<f4") for key, value in rows}
+
+
+def excerpt(whole: Evidence, start: int, end: int) -> Evidence:
+    """A smaller exact span. The offsets are in the passage, and become part of its citation."""
+    if (start, end) == (0, len(whole.text)):
+        return whole
+    part = vars(span(whole.start + start, whole.text[start:end]))
+    return whole.model_copy(
+        update={**part, "citation": f"{whole.citation}.{start}-{end}", "flags": [*whole.flags, "excerpt"]}
+    )
+
+
+def rest(whole: Evidence, start: int, end: int) -> list[Evidence]:
+    """What the passage holds before and after an excerpt."""
+    sides = (trimmed(whole.text, 0, start), trimmed(whole.text, end, len(whole.text)))
+    return [excerpt(whole, left, right) for left, right in sides if left < right]
+
+
+def split_citation(citation: str) -> tuple[str, tuple[int, int] | None]:
+    """The passage's own citation, and the offsets if it is an excerpt's."""
+    found = re.fullmatch(r"(\w+)\.(\d{1,6})-(\d{1,6})", citation := citation.strip("[]").lower().removeprefix("cite="))
+    return (found[1], (int(found[2]), int(found[3]))) if found else (citation, None)
+
+
+def omitted(evidence: Evidence, reason: str) -> Omitted:
+    return Omitted.model_validate({**vars(evidence), "size": len(evidence.text), "reason": reason})
 
 
 def span(start: int, text: str) -> Span:
@@ -74,6 +109,8 @@ def evidence(row: Record, score: float, zone: tzinfo, moment: int, now: int) -> 
     """`moment` is the time that was asked about."""
     return Evidence(
         ref=1,
+        chunk=row.id,
+        other_versions=0,
         citation=row.citation,
         document=row.document,
         title=row.caption,

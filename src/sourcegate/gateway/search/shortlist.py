@@ -1,5 +1,6 @@
 """Retrieve and recheck: the chunks that may answer, best first."""
 
+import re
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -16,14 +17,23 @@ from sourcegate.retrieval.terms import Keywords, Sparse
 
 DEPTH = 40
 JUDGED = 8
+SPARE = 12
+CONVINCING = 0.6
 
 
-class Question(NamedTuple):
+class Words(NamedTuple):
+    """A question, ready for both legs."""
+
     vector: list[float]
     weights: Sparse
     keywords: Keywords
     scale: Scale
-    moment: int
+
+
+class Question(NamedTuple):
+    words: Words
+    moment: int | None
+    """None asks about all time."""
     label: str | None = None
     dated: bool = False
     """A date was asked for. Without one, a version asked for by label need not be in force."""
@@ -35,10 +45,20 @@ class Question(NamedTuple):
         return Where(scope.audience, self.moment, None if self.dated else named, ((named, UNLABELLED),))
 
     def is_about(self, chunk: Record) -> bool:
-        timely = in_force(chunk.starts, chunk.ends, self.moment)
+        timely = self.moment is None or in_force(chunk.starts, chunk.ends, self.moment)
         if self.label is None or chunk.label is None:
             return timely
         return plain_label(self.label) in label_prefixes(chunk.label) and (timely or not self.dated)
+
+
+def without_label(query: str, label: str | None) -> str:
+    """Once the filter has picked the version, its name in the question would only favour passages that repeat it."""
+    if label is None:
+        return query
+    introduced = r"(?:\b(?:version|release) |\bv|版本 ?)" + "?" * ("." in label)  # A bare 2 could be a quantity.
+    named = rf"\s*{introduced}(?<![0-9.]){re.escape(plain_label(label))}(?![0-9]|\.[0-9])"
+    rest = re.sub(named, "", query, flags=re.IGNORECASE)
+    return rest if any(map(str.isalnum, rest)) else query
 
 
 class Candidate(NamedTuple):
@@ -48,24 +68,41 @@ class Candidate(NamedTuple):
 
 
 def shortlist(db: Connection, index: Index, scope: Scope, question: Question, limit: int) -> list[Candidate]:
-    """At most `limit` relevant chunks, or none."""
+    """The relevant chunks, and more than `limit` of them: the rest stand in for duplicates, and may disagree."""
     hits, checked = _retrieve(db, index, scope, question, max(DEPTH, 2 * limit))
     if not hits:
         return []
     lexical = max(hits.values(), key=lambda hit: (hit.bm25, checked[hit.id].citation))
-    coverage = question.keywords.coverage(_whole(read(db, scope, [lexical.id])[0])) if lexical.bm25 else 0.0
-    scores = fuse(list(hits.values()), coverage, question.scale)
+    coverage = question.words.keywords.coverage(_whole(read(db, scope, [lexical.id])[0])) if lexical.bm25 else 0.0
+    scores = fuse(list(hits.values()), coverage, question.words.scale)
     ranked = sorted(scores, key=lambda chunk: (-scores[chunk], checked[chunk].citation))
     # The floor is judged on the same few whatever the limit, so that a limit never turns `found` into `not_found`.
-    best = read(db, scope, ranked[: max(limit, JUDGED)])
-    relevant = [is_relevant(hits[chunk.id].cosine, _whole(chunk), question.keywords, question.scale) for chunk in best]
+    best = read(db, scope, ranked[: limit + SPARE])
+    relevant = [
+        is_relevant(hits[chunk.id].cosine, _whole(chunk), question.words.keywords, question.words.scale)
+        for chunk in best
+    ]
     if not any(relevant[:JUDGED]):
         return []
     return [
         Candidate(chunk, round(min(1.0, max(0.0, scores[chunk.id])), 4))
         for chunk, cleared in zip(best, relevant, strict=True)
         if cleared or scores[chunk.id] >= scores[ranked[0]] - NEAR_BEST
-    ][:limit]
+    ]
+
+
+def lapsed(db: Connection, index: Index, scope: Scope, question: Question, best: list[Candidate]) -> list[Record]:
+    """Where nothing in force matches well: of each other document, a passage out of force that matches better."""
+    if question.moment is None or question.label is not None or (best and best[0].score >= CONVINCING):
+        return []
+    answered = {candidate.chunk.document for candidate in best}
+    found: dict[str, Record] = {}
+    for chunk, _ in shortlist(db, index, scope, question._replace(moment=None), 1)[:JUDGED]:
+        if in_force(chunk.starts, chunk.ends, question.moment):
+            break
+        if chunk.document not in answered:
+            found.setdefault(chunk.document, chunk)
+    return list(found.values())
 
 
 def _whole(chunk: Record) -> str:
@@ -78,7 +115,7 @@ def _retrieve(
     """Asks for more until what the catalog drops has been made up for."""
     depth = wanted
     while True:
-        hits = retrieve(index, question.where(scope), question.vector, question.weights, depth)
+        hits = retrieve(index, question.where(scope), question.words.vector, question.words.weights, depth)
         checked = {
             id_: chunk
             for id_, chunk in recheck(db, scope, [hit.id for hit in hits]).items()
