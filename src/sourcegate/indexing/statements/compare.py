@@ -1,16 +1,29 @@
 """Whether two chunks disagree, and in which sentences."""
 
 import re
-from collections.abc import Iterator
-from os.path import commonprefix
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from sourcegate.indexing.sentences import Span
 from sourcegate.indexing.statements.quantity import Quantity
 from sourcegate.indexing.statements.scope import confined_apart, family, named_apart, parties, scope
 from sourcegate.indexing.statements.statement import Statement, bare
 from sourcegate.indexing.statements.stored import SMALLEST_EDITION, Side, restored
-from sourcegate.indexing.statements.wording import FORCES, MAY, MUST_NOT, NEED_NOT, OVER, PAUSE, UNDER, dice, words
+from sourcegate.indexing.statements.wording import (
+    CASE,
+    FORCES,
+    MAY,
+    MUST_NOT,
+    NEED_NOT,
+    OVER,
+    PAUSE,
+    UNDER,
+    dice,
+    in_common,
+    weight,
+    words,
+)
 
 Kind = Literal["quantity", "obligation", "edition"]
 
@@ -20,9 +33,12 @@ ALIKE = 0.9
 ALIKE_IN_EDITIONS = 0.7
 SAME_PASSAGE = 0.85
 
+_Ranked = TypeVar("_Ranked", bound=tuple[Any, ...])
 _AMOUNT = re.compile("#")
+_OPENING = re.compile("[#,mMXN]")
 _FORCE = re.compile(f"[{''.join(FORCES)}]")
-_NOUN = re.compile(r"(?<=[\da-z]) [a-z]{2,}s\b|(?<=\b1) [a-z]{3,}")
+_NOUN = re.compile(r" [a-z]{2,}s\b|(?:(?<=\b1)|(?<=\bone)) [a-z]{3,}")
+_THRESHOLD = re.compile(r"(?i:\b(?:with|over|under|above|below|after|aged|of|than|least) |[满滿达達]|超[过過])\Z")
 _CONDITIONS = set(words("not unless without except only if before after 未 除 非 无 经 仅 前 后"))
 _COMPATIBLE = ({MAY, NEED_NOT}, {MUST_NOT, NEED_NOT})
 
@@ -48,6 +64,8 @@ class Passage:
 
 
 def compared(first: Passage, second: Passage) -> list[Disagreement]:
+    if confined_apart(scope(first.side).markers, scope(second.side).markers):
+        return []
     related = family(first.side.title) == family(second.side.title)
     overlap = dice(first.bag, second.bag)
     found: dict[tuple[Span, Span], tuple[Kind, str]] = {}
@@ -56,8 +74,9 @@ def compared(first: Passage, second: Passage) -> list[Disagreement]:
         ours, theirs = first.statements[at], second.statements[to]
         if likeness < (ALIKE_IN_EDITIONS if related else ALIKE):
             continue
+        said = min(first.words[at], second.words[to])
         clash = _amounts(first.side.text, ours, second.side.text, theirs, likeness) or _forces(ours, theirs, likeness)
-        if clash and _same_subject(ours, theirs, related) and _same_scope(first.side, second.side, first.words[at]):
+        if clash and _same_subject(ours, theirs, related) and _same_scope(first.side, second.side, said):
             found.setdefault((ours[:2], theirs[:2]), clash)
     is_edition = related and overlap >= SAME_PASSAGE and min(len(first.bag), len(second.bag)) >= SMALLEST_EDITION
     if not found and is_edition and (spans := _rewritten(first, second, pairs)):
@@ -79,27 +98,30 @@ def _counterparts(first: Passage, second: Passage) -> Iterator[tuple[float, int,
         for to, theirs in enumerate(second.bags)
         if (likeness := dice(ours, theirs)) >= 0.5
     )
+    return ((-likeness, at, to) for likeness, _, _, at, to in _paired_off(ranked))
+
+
+def _paired_off(ranked: Sequence[_Ranked]) -> Iterator[_Ranked]:
+    """Takes each entry whose two last members, an index on either side, are both still free."""
     left, right = set(), set()
-    for likeness, _, _, at, to in ranked:
-        if at not in left and to not in right:
-            left.add(at)
-            right.add(to)
-            yield -likeness, at, to
+    for entry in ranked:
+        if entry[-2] not in left and entry[-1] not in right:
+            left.add(entry[-2])
+            right.add(entry[-1])
+            yield entry
 
 
 def _same_scope(first: Side, second: Side, said: str) -> bool:
     ours, theirs = scope(first), scope(second)
-    return not (
-        confined_apart(ours.markers, theirs.markers)
-        or named_apart(ours.title, theirs.title, said)
-        or named_apart(ours.heading, theirs.heading, said)
-    )
+    return not named_apart(ours.title, theirs.title, said) and not named_apart(ours.heading, theirs.heading, said)
 
 
 def _same_subject(first: Statement, second: Statement, related: bool) -> bool:
     if first.context and second.context:
         ours, theirs = set(first.context), set(second.context)
-        if dice(ours, theirs) < (ALIKE_IN_EDITIONS if related else ALIKE) or _swapped(first.context, second.context):
+        # An edition often adds to what was there.
+        share = len(ours & theirs) / (min if related else max)(len(ours), len(theirs))
+        if share < (ALIKE_IN_EDITIONS if related else ALIKE) or _swapped(first.context, second.context):
             return False
     one, other = bare(first.words), bare(second.words)
     changed = set(one) ^ set(other)
@@ -109,20 +131,32 @@ def _same_subject(first: Statement, second: Statement, related: bool) -> bool:
         return False
     if related:
         # In a short statement, any word may be the one that says whom it is about.
-        return min(len(one), len(other)) >= 10
-    opening = len(commonprefix([one, other]))
+        return min(len(one), len(other)) >= 6 and not _replaced(_case(first), _case(second), one, other)
+    opening = in_common(one, other)
     is_insertion = set(one) <= set(other) or set(other) <= set(one)
     return is_insertion and opening >= 3 and changed.isdisjoint(_CONDITIONS.union(first.names, second.names))
 
 
+def _case(statement: Statement) -> str:
+    """The words that say when it applies: up to 的 and a comma, or else the first few."""
+    opening = _OPENING.split(statement.words, maxsplit=1)[0]
+    return bare(statement.words.rpartition(CASE)[0]) or bare(opening)[: 12 if opening < "\ua000" else 4]
+
+
+def _replaced(ours: str, theirs: str, one: str, other: str) -> bool:
+    return weight(set(ours) - set(other)) >= 1 and weight(set(theirs) - set(one)) >= 1
+
+
 def _swapped(first: str, second: str) -> bool:
-    """Whether each names a party that the other doesn't, or opens with a word that the other lacks."""
+    """Whether they open differently, or name different parties, or one narrows the other's subject."""
     if first == second:
         return False
     ours, theirs = parties(first), parties(second)
     reach = 4 if first < "\ua000" else 2
     opens_apart = set(first[:reach]) - set(second) and set(second[:reach]) - set(first)
-    return bool(opens_apart or (ours - theirs and theirs - ours))
+    is_narrowed = any(first.startswith(party) for party in ours - theirs) and second[:2] in first[:6]
+    is_widened = any(second.startswith(party) for party in theirs - ours) and first[:2] in second[:6]
+    return bool(opens_apart or is_narrowed or is_widened or (ours - theirs and theirs - ours))
 
 
 class _Slot(NamedTuple):
@@ -130,6 +164,8 @@ class _Slot(NamedTuple):
     bound: str
     before: str
     after: str
+    noun: str
+    """The rest of its clause."""
 
 
 def _slots(statement: Statement) -> Iterator[_Slot]:
@@ -137,14 +173,16 @@ def _slots(statement: Statement) -> Iterator[_Slot]:
         before, after = statement.words[: mark.start()], statement.words[mark.end() :]
         near = after[:1] + before.rpartition("#")[2].rpartition(PAUSE)[2][::-1]
         bound = next((each for each in near if each in (OVER, UNDER)), "")
-        yield _Slot(Quantity(*amount), bound, bare(before)[::-1][:8], bare(after)[:8])
+        yield _Slot(
+            Quantity(*amount), bound, bare(before)[::-1][:8], bare(after)[:8], bare(after.partition(PAUSE)[0])[:10]
+        )
 
 
 def _fit(first: _Slot, second: _Slot) -> int:
     """How many words in a row agree on either side of two amounts, or -1 if they measure different things."""
     if first.amount.unit != second.amount.unit or {first.bound, second.bound} == {OVER, UNDER}:
         return -1
-    return len(commonprefix([first.before, second.before])) + len(commonprefix([first.after, second.after]))
+    return in_common(first.before, second.before) + in_common(first.after, second.after)
 
 
 def _amounts(text: str, first: Statement, other: str, second: Statement, likeness: float) -> tuple[Kind, str] | None:
@@ -153,21 +191,44 @@ def _amounts(text: str, first: Statement, other: str, second: Statement, likenes
     if first.words == second.words and [each[2:] for each in first.amounts] == [each[2:] for each in second.amounts]:
         return None
     ours, theirs = list(_slots(first)), list(_slots(second))
+    is_plain = likeness == 1 or (likeness >= ALIKE and len(ours) == len(theirs) == 1)
     reordered = first.words != second.words
     ranked = sorted(
         (-fit, reordered and one.amount.differs(two.amount), abs(at - to), at, to)
         for at, one in enumerate(ours)
         for to, two in enumerate(theirs)
-        if (fit := _fit(one, two)) >= (0 if likeness == 1 else 3)
+        if (fit := _fit(one, two)) >= (0 if is_plain else 3)
     )
-    left, right = set(), set()
-    for *_, at, to in ranked:
-        if at not in left and to not in right:
-            left.add(at)
-            right.add(to)
-            if ours[at].amount.differs(theirs[to].amount):
-                return "quantity", f"{_quoted(text, ours[at].amount)} against {_quoted(other, theirs[to].amount)}"
-    return None
+    paired = [(ours[at], theirs[to]) for *_, at, to in _paired_off(ranked)]
+    changed = [
+        (one.amount, two.amount)
+        for one, two in paired
+        if one.amount.differs(two.amount) and (likeness == 1 or not _count_different_things(one, two))
+    ]
+    if not changed:
+        return None
+    one, two = changed[0]
+    # "With 5 years of service, 20 days" and "with 10 years, 25 days" are two steps of one scale.
+    if len(changed) > 1 and _THRESHOLD.search(text, first.start, min(changed)[0].start):
+        return None
+    if len(ours) != len(theirs) and (_spans(ours, two) or _spans(theirs, one)):
+        return None
+    return "quantity", f"{_quoted(text, one)} against {_quoted(other, two)}"
+
+
+def _count_different_things(first: _Slot, second: _Slot) -> bool:
+    reach = 5 if first.noun < "\ua000" else 2
+    return bool(set(first.noun[:reach]) - set(second.noun) and set(second.noun[:reach]) - set(first.noun))
+
+
+def _spans(slots: list[_Slot], amount: Quantity) -> bool:
+    """Whether a range such as "3 to 5 days" holds the amount."""
+    return any(
+        low.before == high.before
+        and low.amount.unit == amount.unit
+        and low.amount.value <= amount.value <= high.amount.value
+        for low, high in pairwise(slots)
+    )
 
 
 def _quoted(text: str, amount: Quantity) -> str:
@@ -204,7 +265,6 @@ def _rewritten(first: Passage, second: Passage, pairs: list[tuple[float, int, in
     for _, at, to in reversed(pairs):
         ours, theirs = first.statements[at], second.statements[to]
         changed = (first.bags[at] - second.bag) | (second.bags[to] - first.bag)
-        enough = 3 if first.words[at] < "\ua000" else 2
-        if (len(changed) >= enough or changed & _CONDITIONS) and _same_subject(ours, theirs, True):
+        if (weight(changed) >= 2 or changed & _CONDITIONS) and _same_subject(ours, theirs, True):
             return ours[:2], theirs[:2]
     return None

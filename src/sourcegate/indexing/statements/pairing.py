@@ -6,10 +6,12 @@ from functools import lru_cache
 from itertools import chain, combinations, product
 
 from sourcegate.indexing.statements.compare import Disagreement, Passage, compared
-from sourcegate.indexing.statements.scope import confined_apart, family, scope
+from sourcegate.indexing.statements.scope import family, scope
 from sourcegate.indexing.statements.stored import Side, digests, edition_keys, wording_keys
 
-_CROWD = 32
+_CROWD = 50
+"""The comparisons that one key may cost for each side that has it. Beyond that, only neighbours are compared."""
+_NEIGHBOURS = 4
 _Bucket = list[tuple[object, int]]
 """Sides that share a key, each with what it claims. Those that claim the same need no comparing."""
 
@@ -31,7 +33,7 @@ def disagreements(sides: Sequence[Side], leading: int | None = None) -> list[Dis
 def _by_wording(sides: Sequence[Side], stating: list[int]) -> Iterable[_Bucket]:
     keys = {at: wording_keys(sides[at].statements) for at in stating}
     shared = {key for key, count in Counter(chain.from_iterable(keys.values())).items() if count > 1}
-    buckets = defaultdict(list)
+    buckets: dict[int, _Bucket] = defaultdict(list)
     for at, own in keys.items():
         if not shared.isdisjoint(own):
             for key, digest in zip(own, digests(sides[at].statements), strict=True):
@@ -66,15 +68,15 @@ def _rivals(sides: Sequence[Side], bucket: _Bucket) -> Iterator[tuple[list[int],
     claims = defaultdict(list)
     for claim, at in bucket:
         claims[claim].append(at)
-    if len(claims) <= _CROWD:
+    pairs = (len(bucket) ** 2 - sum(len(each) ** 2 for each in claims.values())) // 2
+    if pairs <= _CROWD * len(bucket):
         yield from combinations(claims.values(), 2)
         return
-    # A form filled in for thousands of products: meet only those whose titles could name the same one.
-    markers = {at: scope(sides[at]).markers for _, at in bucket}
-    holding = defaultdict(list)
-    for claim, at in bucket:
-        for code in markers[at][2] or [""]:
-            holding[code].append((claim, at))
-    for claim, at in bucket:
-        others = chain.from_iterable(holding[code] for code in (*markers[at][2], ""))
-        yield [at], [to for said, to in others if said != claim and not confined_apart(markers[at], markers[to])]
+    # A form filled in for thousands of products or customers. Those about the same one sort together.
+    ordered = sorted(bucket, key=lambda entry: _place(sides[entry[1]]))
+    for place, (claim, at) in enumerate(ordered, 1):
+        yield [at], [to for other, to in ordered[place : place + _NEIGHBOURS] if other != claim]
+
+
+def _place(side: Side) -> tuple[list[str], str, str, str]:
+    return sorted(scope(side).title.codes), family(side.title), side.headings, side.text

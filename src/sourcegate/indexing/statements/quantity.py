@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from math import isclose
 from typing import NamedTuple
 
 from sourcegate.indexing.statements.folding import folded
@@ -21,8 +23,9 @@ class Quantity(NamedTuple):
         """Whether the two can't be the same amount, allowing for rounding between systems of units."""
         if self.unit != other.unit or self.system == other.system:
             return (self.value, self.unit) != (other.value, other.unit)
-        slack = 1.5 if "working" in (self.system, other.system) else 1.05
-        return max(self.value, other.value) > slack * min(self.value, other.value)
+        # Five working days are a week, and not five days.
+        ours, theirs = (each.value * (1.4 if each.system == "working" else 1) for each in (self, other))
+        return not isclose(ours, theirs, rel_tol=0.05)
 
 
 class Mention(NamedTuple):
@@ -41,15 +44,19 @@ _NUMBERS = re.compile(
     # The two guards let the search skip most positions without trying each alternative.
     rf"(?:(?<![a-z\d])|(?=[^a-z\d]))(?=[a-z\d$€£¥§(\[\]<第半{HAN}-])(?:"
     r"(?P<reference>\]\([^()\s]*\)|https?://[!-~]+|\[\^?\d{1,3}\]|</?[a-z][^<>\n]{0,200}>"
-    r"|(?:(?:section|article|clause|paragraph|chapter|rule|table|figure|page|step|appendix|part|item)s?|fig\.|art\.|§+)"
+    r"|(?:(?:section|article|clause|paragraph|chapter|rule|table|figure|page|step|appendix|part|item)s?"
+    r"|fig\.|art\.|§+|\d+ (?:c\.?f\.?r|u\.?s\.?c)\.?(?: §+)?)"
     rf" ?{_CLAUSE}(?:(?:,| and| or| to) {_CLAUSE})*|第 ?{_ANY} ?[条款项章节编页](?:之{_ANY})?|\((?:{_ANY}|[a-z])\)"
-    rf"|(?<![^\n *#>])(?<!\w )(?:\d{{1,2}}(?:\.\d{{1,2}})*[.)](?= )|\d{{1,2}}(?:\.\d{{1,2}})+(?= (?!{_UNIT})[a-z])|{_ANY}、))"
+    rf"|(?<![^\n *#>])(?<!\w )(?<![|:：] )(?:\d{{1,2}}(?:\.\d{{1,2}})*\\?[.)](?![^\s*])|{_ANY}、"
+    rf"|\d{{1,2}}(?:\.\d{{1,2}})+(?=[*_]*\s+(?!(?:{_UNIT})s?\b)[a-z])))"
     rf"|(?P<clock>(?P<hour>\d\d?)(?::(?P<minute>\d\d)|(?= ?[ap]\.?m\b))(?: ?(?P<half>[ap])(?:m\b|\.m\b\.?))?"
     rf"|(?P<han_hour>{_ANY})(?:点|时(?![间候]))(?![\d{HAN}])(?<!一[点时])(?P<past>半)?)"
-    rf"|(?P<name>\d{{1,4}}(?:[-/.]\d{{1,4}}){{2,}}|\d{{3,4}}-\d{{4,}}|{_MONTH} \d{{1,4}}(?:st|nd|rd|th)?\b"
+    rf"|(?P<name>\d{{1,4}}(?:[-/.]\d{{1,4}}){{2,}}|\d{{3,4}}[- ]\d{{4,}}|(?<=\bin )may\b|[a-z]\.\d+"
+    rf"|{_MONTH} \d{{1,4}}(?:st|nd|rd|th)?\b"
     rf"|\d\d?(?:st|nd|rd|th)? (?!may [a-z]){_MONTH}|(?:[12]\d{{3}}|[一二][〇零九][{HAN}]{{2}}) ?年度?"
-    rf"|{_ANY} ?月(?: ?{_ANY} ?[日号])?|第 ?{_ANY}|{_ANY} ?(?:号|级|楼|年级|届|世纪|类|等)|(?:周|星期)[一二三四五六](?![{HAN}天次个])"
-    r"|\d+(?:st|nd|rd|th)\b|(?!rmb|usd|cny|eur|gbp)[a-z]{1,12}+[-_]?\d[a-z\d]*+(?:\.\d+)*)"
+    rf"|{_ANY} ?月(?: ?{_ANY} ?[日号])?"
+    rf"|第 ?{_ANY}|{_ANY} ?(?:号|级|楼|年级|届|世纪|类|等)|(?:周|星期)[一二三四五六](?![{HAN}天次个])"
+    r"|\d+(?:st|nd|rd|th)\b|(?!rmb|usd|cny|eur|gbp)[a-z]{1,12}+[-_]?\d[a-z\d]*+(?:[-.]\d+)*)"
     rf"|(?:(?P<whole>[百千万]|{_ANY})分之|(?P<sign>us\$|[$€£¥]|rmb|usd|cny|eur|gbp) ?|(?P<minus>(?<![^\s(])-(?=\d)))?"
     rf"(?P<number>{NUMERAL}|(?<=分之)百|(?P<weak>half an?|an?(?= )|半)|once(?= (?:an?|per|every)\b)|twice)"
     rf"(?: \(\d+\))?(?P<short>(?<=\d)(?(sign)[km]\b|(?!)))?(?P<and_half>个半(?=[月小]))?"
@@ -61,6 +68,7 @@ _LABELLED = re.compile(
     r"|[a-z,] [A-Z][A-Za-z]+|\b[A-Za-z]+[A-Z][a-z]*|#) ?\Z"
 )
 _TAKES_A_DURATION = re.compile(r"(?:within|for|after|to|than|is|of|least|most) \Z")
+_ALLOWS = re.compile("可|限|最多|至少|只能|超过")
 _HAN_OR_ONE = re.compile(rf"[{HAN}]+|one")
 
 
@@ -72,7 +80,7 @@ def quantities(text: str) -> list[Quantity]:
 def numbers(text: str, plain: str) -> list[Quantity | Mention]:
     """`plain` is the text, folded."""
     found = list(_scanned(text, plain))
-    for at, (low, high) in enumerate(zip(found, found[1:], strict=False)):
+    for at, (low, high) in enumerate(pairwise(found)):
         # In "3 to 5 days", both are days.
         is_pair = isinstance(low, Quantity) and not low.unit and isinstance(high, Quantity) and high.unit
         if is_pair and _RANGE.fullmatch(plain, low.end, high.start):
@@ -96,12 +104,21 @@ def _scanned(text: str, plain: str) -> Iterator[Quantity | Mention]:
             if is_time and _TAKES_A_DURATION.search(plain, max(start - 8, 0), start):
                 yield _quantity(match)
         elif match["unit"] or match["sign"] or match["whole"]:
-            is_article = number == "一" and match["unit"] in "个种项家" if match["unit"] else False
+            # 一个 is "a", unless it is what someone is allowed.
+            is_article = match[0] in ("一个", "一种", "一项", "一家") and not _ALLOWS.search(
+                plain, max(start - 5, 0), start
+            )
             if not is_article and match[0] != "十分":
                 yield _quantity(match)
         elif number[0].isdecimal():
             is_year = len(number) == 4 and "1500" <= number < "2100" and not _counts(plain, start, end)
-            if is_year or plain[end : end + 1].encode().isalpha() or _LABELLED.search(text, max(start - 24, 0), start):
+            is_release = "." in number and re.fullmatch("[A-Z][a-z]+ ", text[: min(start, 30)])
+            if (
+                is_year
+                or is_release
+                or plain[end : end + 1].encode().isalpha()
+                or _LABELLED.search(text, max(start - 24, 0), start)
+            ):
                 yield Mention(start, end, number)
             else:
                 yield _quantity(match)

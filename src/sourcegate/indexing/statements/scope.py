@@ -8,7 +8,7 @@ import orjson
 
 from sourcegate.indexing.statements.folding import folded
 from sourcegate.indexing.statements.stored import Side
-from sourcegate.indexing.statements.wording import word
+from sourcegate.indexing.statements.wording import weight, word
 
 
 def _terms(listed: str) -> frozenset[str]:
@@ -31,9 +31,9 @@ _PEOPLE = _terms(
 _PLACES = _terms(
     "beijing shanghai guangzhou shenzhen hangzhou nanjing chengdu wuhan tianjin chongqing taipei hong tokyo seoul"
     " singapore sydney london paris berlin munich madrid rome dublin amsterdam york boston chicago seattle austin"
-    " francisco angeles toronto california texas china japan india germany france canada australia uk usa eu europe asia"
-    " north south east west 北京 上海 广州 深圳 杭州 南京 成都 武汉 天津 重庆 西安 苏州 台北 高雄 香港 广东 浙江 江苏 四川 山东"
-    " 中国 美国 日本 英国 德国 法国"
+    " francisco angeles toronto california texas china japan india germany france canada australia uk usa eu"
+    " europe asia north south east west 北京 上海 广州 深圳 杭州 南京 成都 武汉 天津 重庆 西安 苏州 台北 高雄 香港"
+    " 广东 浙江 江苏 四川 山东 中国 美国 日本 英国 德国 法国"
 )
 _KNOWN = "|".join(sorted((term for term in _KINDS | _PEOPLE | _PLACES if term < "\ua000"), key=len, reverse=True))
 _TERM = re.compile(rf"({_KNOWN})|([a-z]*\d[a-z\d]*|(?<=[a-z] )[b-z]\b)|([a-z]+)|((?:(?!{_KNOWN})[^\W\x00-\x7f])+)")
@@ -43,7 +43,7 @@ _EDITION = re.compile(
     r"|old|new|final|draft|copy|revised|updated|latest|current|edition)(?![a-z])|\(\d\)|\.[a-z]{2,4}$"
 )
 _YEAR = re.compile(r"(?<![a-z\d])(?:19|20)\d\d(?!\d)年?")
-_NUMBERING = re.compile(r"^(?:(?:section|chapter|article|part) \w+|第.{1,6}[编章节条]|[a-z]?[\d.]+ |\w{1,3}[.、)])")
+_NUMBERING = re.compile(r"^(?:(?:section|chapter|article|part) \w+|第.{1,6}[编章节条]|[\d.]+ |\w{1,3}[.、)])")
 _SEPARATORS = re.compile(r"[\W_]+")
 
 
@@ -87,7 +87,8 @@ def _scope(document: str, title: str, headings: str) -> Scope:
 
 @lru_cache(maxsize=4096)
 def _name(text: str) -> Name:
-    found, codes = set(), set()
+    found: set[str] = set()
+    codes = set()
     for known, code, spelt, run in _TERM.findall(_YEAR.sub(" ", _EDITION.sub(" ", folded(text)))):
         if code:
             codes.add(code)
@@ -106,12 +107,18 @@ def named_apart(first: Name, second: Name, said: str) -> bool:
     """Whether two titles or headings supply different subjects for statements that share the words `said`."""
     ours = [term for term in first.topic - second.topic if term not in said]
     theirs = [term for term in second.topic - first.topic if term not in said]
-    if not ours or not theirs:
+    # A statement about people has a subject of its own.
+    if any(person in said for person in _PEOPLE):
         return False
-    # "Aurora manual" and "Borealis manual" are a series, and "Loan rules" and "Library FAQ" are not. A statement
-    # about people has a subject of its own.
-    is_series = first.kinds == second.kinds or bool(first.topic & second.topic and first.kinds & second.kinds)
-    return is_series and not any(person in said for person in _PEOPLE)
+    if not ours or not theirs:
+        # A bare name with a word added, such as "Kestrel Mini", is another thing's.
+        is_extended = (ours or theirs) and first.topic & second.topic and not first.kinds | second.kinds
+        return bool(is_extended) and weight(said) < 8
+    if first.topic & second.topic:
+        return first.kinds == second.kinds or bool(first.kinds & second.kinds)
+    # "Aurora manual" and "Borealis manual" are a series, and "Loan rules" and "Library FAQ" are not. Policies are named
+    # for topics, which overlap, so their titles matter only to a statement too short to have a subject of its own.
+    return first.kinds == second.kinds and not (first.kinds & _NORMS and weight(said) >= 3)
 
 
 def parties(said: str) -> set[str]:

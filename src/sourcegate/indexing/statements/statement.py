@@ -32,7 +32,7 @@ _RULE = re.compile(r"[-|: ]+")
 _CELL = re.compile(r"(?<=\|)[^|]*(?=\|)|(?<=\|)[^|]+")
 _CAPPED = re.compile(rf"[{MUST_NOT}{NOT}]([^ -~]{{0,6}})([{OVER}{UNDER}])(?=[^ -~]{{0,2}}{AMOUNT})")
 _NOBODY = re.compile(rf"^{NOT}([^ -~]{{1,3}})[mM]")
-_BARE = str.maketrans("", "", "mMXN><,#")
+_BARE = str.maketrans("", "", "mMXN><,?#")
 
 
 def bare(marked: str) -> str:
@@ -59,7 +59,7 @@ def statements(text: str, header: str | None = None) -> Iterator[Statement]:
         found = _read(text, plain, start, end)
         leans = runs_on or _LEANS.match(plain, start)
         context = lead_in if _ITEM.match(plain, start) or not opening else opening if leans else ""
-        if own := bare(found.words):
+        if (own := bare(found.words)) and plain[end - 1] != "?":
             yield found._replace(context=context)
             opening = opening if leans and opening else own
         if plain[start:end].rstrip("*_").endswith((":", "：")):
@@ -81,11 +81,9 @@ def _read(text: str, plain: str, start: int, end: int) -> Statement:
         else:
             marked += word(found.name)
             names += word(found.name)
-    marked = (
-        _NOBODY.sub(rf"\1{MUST_NOT}", marked + words(plain[at:]))
-        if plain.startswith("no ")
-        else (marked + words(plain[at:]))
-    )
+    marked += words(plain[at:])
+    if plain.startswith("no "):
+        marked = _NOBODY.sub(rf"\1{MUST_NOT}", marked)
     return Statement(start, end, _CAPPED.sub(_as_limit, marked).strip(PAUSE), names, "", amounts)
 
 
