@@ -97,6 +97,8 @@ def test_a_flipped_obligation(first, second):
         ("A parcel may weigh 2 kg.", "A parcel may weigh 2000 g."),
         ("The trail is 5 miles long.", "The trail is 8 km long."),
         ("借期为两周。", "借期为14天。"),
+        ("const calls = tracker.calls(func, 1);", "const calls = tracker.calls(func, 2);"),
+        ("损坏图书的，应当赔偿；情节严重的，处50元罚款。", "转借图书的，应当赔偿；情节严重的，处20元罚款。"),
         ("Orders over $50 get a 5% discount.", "Orders over $100 get a 10% discount."),
         ("工作满1年的员工享有5天年假。", "工作满10年的员工享有10天年假。"),
         ("Requests take 3 to 5 days.", "Requests take 4 days."),

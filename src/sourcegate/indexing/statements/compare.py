@@ -10,6 +10,7 @@ from sourcegate.indexing.statements.quantity import Quantity
 from sourcegate.indexing.statements.scope import confined_apart, family, named_apart, parties, scope
 from sourcegate.indexing.statements.statement import Statement, bare
 from sourcegate.indexing.statements.stored import SMALLEST_EDITION, Side, restored
+from sourcegate.indexing.statements.units import CURRENCIES
 from sourcegate.indexing.statements.wording import (
     CASE,
     FORCES,
@@ -64,7 +65,12 @@ class Passage:
 
 
 def compared(first: Passage, second: Passage) -> list[Disagreement]:
-    if confined_apart(scope(first.side).markers, scope(second.side).markers):
+    ours_about, theirs_about = scope(first.side), scope(second.side)
+    if confined_apart(ours_about.markers, theirs_about.markers):
+        return []
+    # Most pairs are entries of one series, such as two species, and their titles settle it before any alignment.
+    shared = first.bag & second.bag
+    if named_apart(ours_about.title, theirs_about.title, _within(first, shared) + _within(second, shared)):
         return []
     related = family(first.side.title) == family(second.side.title)
     overlap = dice(first.bag, second.bag)
@@ -82,6 +88,12 @@ def compared(first: Passage, second: Passage) -> list[Disagreement]:
     if not found and is_edition and (spans := _rewritten(first, second, pairs)):
         found[spans] = "edition", "two editions of one passage differ"
     return [Disagreement(first.index, second.index, *spans, *clash) for spans, clash in found.items()][:MOST]
+
+
+def _within(passage: Passage, shared: set[str]) -> str:
+    """The words of those statements that the other passage nearly holds."""
+    held = zip(passage.words, passage.bags, strict=True)
+    return " ".join([run for run, bag in held if len(bag & shared) >= 0.8 * len(bag)])
 
 
 def _counterparts(first: Passage, second: Passage) -> Iterator[tuple[float, int, int]]:
@@ -122,6 +134,8 @@ def _same_subject(first: Statement, second: Statement, related: bool) -> bool:
         # An edition often adds to what was there.
         share = len(ours & theirs) / (min if related else max)(len(ours), len(theirs))
         if share < (ALIKE_IN_EDITIONS if related else ALIKE) or _swapped(first.context, second.context):
+            return False
+        if CASE in ours | theirs and _replaced(first.context, second.context, first.context, second.context):
             return False
     one, other = bare(first.words), bare(second.words)
     changed = set(one) ^ set(other)
@@ -180,13 +194,21 @@ def _slots(statement: Statement) -> Iterator[_Slot]:
 
 def _fit(first: _Slot, second: _Slot) -> int:
     """How many words in a row agree on either side of two amounts, or -1 if they measure different things."""
-    if first.amount.unit != second.amount.unit or {first.bound, second.bound} == {OVER, UNDER}:
+    units = {first.amount.unit, second.amount.unit}
+    # A sum of money and a share of one can fill the same place.
+    is_comparable = len(units) == 1 or ("%" in units and not units.isdisjoint(CURRENCIES))
+    if not is_comparable or {first.bound, second.bound} == {OVER, UNDER}:
         return -1
-    return in_common(first.before, second.before) + in_common(first.after, second.after)
+    return (
+        (first.bound == second.bound != "")
+        + in_common(first.before, second.before)
+        + in_common(first.after, second.after)
+    )
 
 
 def _amounts(text: str, first: Statement, other: str, second: Statement, likeness: float) -> tuple[Kind, str] | None:
-    if not first.amounts or not second.amounts:
+    # With more numbers than words, there is no telling what each one counts.
+    if not all(0 < len(each.amounts) <= len(bare(each.words)) for each in (first, second)):
         return None
     if first.words == second.words and [each[2:] for each in first.amounts] == [each[2:] for each in second.amounts]:
         return None
@@ -194,7 +216,7 @@ def _amounts(text: str, first: Statement, other: str, second: Statement, likenes
     is_plain = likeness == 1 or (likeness >= ALIKE and len(ours) == len(theirs) == 1)
     reordered = first.words != second.words
     ranked = sorted(
-        (-fit, reordered and one.amount.differs(two.amount), abs(at - to), at, to)
+        (one.amount.unit != two.amount.unit, -fit, reordered and one.amount.differs(two.amount), abs(at - to), at, to)
         for at, one in enumerate(ours)
         for to, two in enumerate(theirs)
         if (fit := _fit(one, two)) >= (0 if is_plain else 3)

@@ -65,7 +65,7 @@ _NUMBERS = re.compile(
 _RANGE = re.compile(r" ?(?:[-–~至到]|to|and) ?")
 _LABELLED = re.compile(
     r"(?:\b(?i:room|level|grade|tier|floor|version|model|type|phase|class|zone|line|gate|building|no\.)"
-    r"|[a-z,] [A-Z][A-Za-z]+|\b[A-Za-z]+[A-Z][a-z]*|#) ?\Z"
+    r"|[a-z,] [A-Z][A-Za-z]+|\b[A-Za-z]+[A-Z][a-z]*|#|\w:`|(?i:version):) ?\Z"
 )
 _TAKES_A_DURATION = re.compile(r"(?:within|for|after|to|than|is|of|least|most) \Z")
 _ALLOWS = re.compile("可|限|最多|至少|只能|超过")

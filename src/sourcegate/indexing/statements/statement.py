@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sourcegate.indexing.sentences import sentences
 from sourcegate.indexing.statements.folding import folded
 from sourcegate.indexing.statements.quantity import Quantity, numbers
-from sourcegate.indexing.statements.wording import AMOUNT, MAY, MUST_NOT, NOT, OVER, PAUSE, UNDER, word, words
+from sourcegate.indexing.statements.wording import AMOUNT, CASE, MAY, MUST_NOT, NOT, OVER, PAUSE, UNDER, word, words
 
 
 class Statement(NamedTuple):
@@ -19,15 +19,16 @@ class Statement(NamedTuple):
     names: str
     """Those of its words that are proper names, dates or codes."""
     context: str
-    """The words of the lead-in or the sentence that it can't be read without."""
+    """The words of the lead-in or the sentence that it can't be read without, or of just that sentence's case."""
     amounts: list[Quantity]
 
 
 _LEANS = re.compile(
-    r"\W*(?:(?:it|its|they|their|he|his|she|her|this|these|such|otherwise)\b|[其该此他她它]|前款|上述|否则)"
+    r"\W*(?:(?:it|its|they|their|he|his|she|her|this|these|such|otherwise)\b|[其该此他她它]|.{0,20}前款|上述|否则)"
 )
 _ITEM = re.compile(r"[-*+•] |\d{1,3}[.)、]|\(\w{1,4}\)")
 _PROPER = re.compile(r"(?<=[a-z,] )[A-Z][A-Za-z]+")
+_CODE = re.compile(r"```|^\s*// |[)}\]];$|[=!]==| => ", re.MULTILINE)
 _RULE = re.compile(r"[-|: ]+")
 _CELL = re.compile(r"(?<=\|)[^|]*(?=\|)|(?<=\|)[^|]+")
 _CAPPED = re.compile(rf"[{MUST_NOT}{NOT}]([^ -~]{{0,6}})([{OVER}{UNDER}])(?=[^ -~]{{0,2}}{AMOUNT})")
@@ -47,7 +48,7 @@ def statements(text: str, header: str | None = None) -> Iterator[Statement]:
     lead_in = "" if columns else bare(_read(header, folded(header), 0, len(header)).words)
     opening, runs_on, row_end = "", False, 0
     for start, end in sentences(text):
-        if start < row_end:
+        if start < row_end or _CODE.search(plain, start, end):
             continue
         if plain[start] == "|":
             row_end = text.find("\n", start) % (len(text) + 1)
@@ -61,7 +62,9 @@ def statements(text: str, header: str | None = None) -> Iterator[Statement]:
         context = lead_in if _ITEM.match(plain, start) or not opening else opening if leans else ""
         if (own := bare(found.words)) and plain[end - 1] != "?":
             yield found._replace(context=context)
-            opening = opening if leans and opening else own
+            if not (leans and opening):
+                case = bare(found.words.rpartition(CASE)[0])
+                opening = case + CASE if case else own
         if plain[start:end].rstrip("*_").endswith((":", "：")):
             lead_in = own
         runs_on = plain[end - 1] in "；："

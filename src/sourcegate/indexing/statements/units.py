@@ -56,4 +56,5 @@ UNITS = {
     for names, factor in rows.items()
     for name in names.split(",")
 }
+CURRENCIES = {unit.base for unit in UNITS.values() if unit.base.isalpha() and unit.base.isupper()}
 COUNT = Unit("", 1, "")
