@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     cache: Path = Field(default_factory=lambda: user_cache_path("sourcegate"))
     model: str | None = None
     timezone: ZoneInfo | None = None
+    withhold_instructions: bool = False
     public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
 
     oidc_issuer: Annotated[str, AfterValidator(_secure)] | None = None

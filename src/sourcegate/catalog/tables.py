@@ -120,6 +120,7 @@ class Chunk(SQLModel, table=True):
     headings: str
     marks: str
     vector: str
+    instruction_like: bool
     statements: bytes
     """What the conflict detector compares."""
     header_start: int | None
@@ -194,6 +195,10 @@ class Entry(SQLModel, table=True):
     """A leaf of a tenant's log. The query and the detail lie outside the leaf, which holds their salted hashes."""
 
     __tablename__ = "log_entry"
+    __table_args__ = (
+        Index("ix_entry_user", "user", "tenant", "seq"),
+        Index("ix_entry_agent", "agent", "tenant", "seq"),
+    )
 
     tenant: str = Field(primary_key=True)
     seq: int = Field(primary_key=True, sa_type=BigInteger)

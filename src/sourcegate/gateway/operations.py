@@ -38,6 +38,7 @@ OPERATIONS = {
         ("list_documents", "POST /v1/list", reading.ListDocuments, reading.Listing, "List readable documents"),
         ("history", "POST /v1/history", reading.HistoryOf, reading.History, "List a document's versions"),
         ("diff", "POST /v1/diff", reading.DiffOf, reading.Diff, "Show what changed between two versions"),
+        ("verify", "POST /v1/verify", reading.Verify, reading.Verification, "Check an answer's citations"),
     ),
     **_table(
         "administrator",

@@ -19,10 +19,11 @@ from sourcegate.gateway.models import reading as models
 from sourcegate.gateway.models.reading import Evidence
 from sourcegate.gateway.scope import Scope
 from sourcegate.gateway.search import editions, passages
-from sourcegate.gateway.search.pack import pack
+from sourcegate.gateway.search.findings import Findings
 from sourcegate.gateway.search.resolve import resolve
-from sourcegate.gateway.search.shortlist import Question, Words, lapsed, shortlist, without_label
+from sourcegate.gateway.search.shortlist import Question, Words, lapsed, shortlist, wanted, without_label
 from sourcegate.gateway.store import Store
+from sourcegate.provenance.questions import served_to
 from sourcegate.retrieval.fusion import SCALES, Scale
 from sourcegate.retrieval.terms import Keywords, query_weights
 
@@ -36,34 +37,28 @@ class Reader:
         self._zone = store.catalog.zone
 
     def search(self, request: models.Search) -> models.Packet:
+        scope, findings = self._find(request)
+        packet = findings.packet(request.budget, request.format)
+        return self._recorded("search", request, scope, packet, packet.status, packet.evidence)
+
+    def _find(self, request: models.Asking) -> tuple[Scope, Findings]:
         zone, words = self._zone, self._words(without_label(request.query, request.version))
         with self._store.searching() as (db, index):
             now = dates.now()
             moment = dates.moment_of(request.as_of, zone, now)
             scope = self._store.scopes.of(db, self._identity, now)
-            question = Question(words, moment, request.version, request.as_of is not None)
+            question = Question(words, moment, request.version, request.as_of is not None, wanted(request.filter))
             best = shortlist(db, index, scope, question, request.limit)
             past = lapsed(db, index, scope, question, best)
             rows = [chunk for chunk, _ in best]
             found = [passages.evidence(chunk, score, zone, moment, now) for chunk, score in best]
             editions.annotate(db, scope, found, rows, moment, zone)
-        resolved = resolve(rows, found, request.limit)
         out_of_force = [
             passages.omitted(passages.evidence(chunk, 0, zone, moment, now), editions.standing(chunk, moment, zone))
             for chunk in past
         ]
-        packed = pack(resolved, words.keywords, request.budget, zone, render.lapsed(one.reason for one in out_of_force))
-        packet = models.Packet(
-            status="found" if packed.evidence else "over_budget" if found else "not_found",
-            as_of=dates.show(moment, zone),
-            omitted=[
-                *(passages.omitted(one, "budget") for one in packed.left_out),
-                *(passages.omitted(one, "duplicate") for one in resolved.duplicates),
-                *out_of_force,
-            ],
-            **packed._asdict(),
-        )
-        return self._recorded("search", request, scope, packet, packet.status, packed.evidence)
+        resolved = resolve(rows, found, request.limit)
+        return scope, Findings(resolved, out_of_force, words.keywords, dates.show(moment, zone), zone)
 
     def fetch(self, request: models.Fetch) -> models.Passage:
         citation, part = passages.split_citation(request.citation)
@@ -166,6 +161,17 @@ class Reader:
         diff = models.Diff(document=new.document, old=editions.name(old, zone), new=editions.name(new, zone), **fields)
         return self._recorded("diff", request, scope, diff, "done", diff.quotes())
 
+    def verify(self, request: models.Verify) -> models.Verification:
+        from sourcegate.gateway.search.check import check
+
+        identity = self._identity
+        with self._reading("verify", request) as (db, scope, now):
+            served = served_to(db, identity.tenant, identity.user, identity.agent, request.receipt)
+            checked = check(db, scope, request.answer, served, request.receipt is not None, self._zone, now)
+        context, ok = render.verdicts(checked), bool(checked) and all(one.ok for one in checked)
+        verification = models.Verification(ok=ok, citations=checked, context=context, tokens=count(context))
+        return self._recorded("verify", request, scope, verification, "ok" if ok else "unsupported", [])
+
     def _words(self, query: str) -> Words:
         scale = SCALES.get(self._store.catalog.model, Scale())
         return Words(self._store.encoder.query(query).tolist(), query_weights(query), Keywords(query), scale)
@@ -190,7 +196,7 @@ class Reader:
         return reply
 
     def _log(self, action: str, request: models.Read, outcome: str, detail: dict[str, object]) -> str:
-        asked = request.model_dump(exclude={"query"}, exclude_none=True)
+        asked = request.model_dump(exclude={"query", "answer"}, exclude_none=True)
         return self._store.record(
             self._identity, action, {"request": asked, **detail}, outcome, getattr(request, "query", None)
         )

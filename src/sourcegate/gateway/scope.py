@@ -16,7 +16,8 @@ from sourcegate.catalog.encoding import as_rules, load
 from sourcegate.catalog.tables import tags
 from sourcegate.errors import Forbidden
 from sourcegate.gateway.identity import Identity
-from sourcegate.retrieval.index import Audience, facet
+from sourcegate.indexing import facets
+from sourcegate.retrieval.index import Audience
 
 MOST_CACHED = 512
 
@@ -29,6 +30,8 @@ class Scope:
 
     def admits(self, chunk: Record) -> bool:
         """The catalog's own check of a chunk, which no text is read without."""
+        if chunk.instruction_like and facets.INSTRUCTION_LIKE in self.audience.without:
+            return False
         return chunk.tag in self.audience.tags and self._reaches(chunk)
 
     def admits_part(self, version: Record) -> bool:
@@ -73,7 +76,9 @@ def caller_of(db: Connection, identity: Identity) -> Caller:
 
 
 class Scopes:
-    def __init__(self) -> None:
+    def __init__(self, withhold: bool) -> None:
+        """`withhold` hides every passage that reads like an instruction."""
+        self._withhold = withhold
         self._lock = threading.Lock()
         self._tables: defaultdict[str, TagTable] = defaultdict(TagTable)
         self._cached: dict[Identity, Scope] = {}
@@ -93,15 +98,12 @@ class Scopes:
             for tag, rules in db.execute(added.order_by(tags.c.id)):
                 table.add(tag, as_rules(load(rules)))
             readable = table.readable(caller, now, before.readable if before else None)
-            within = None if caller.paths is None else _facets(caller.paths)
+            within = None if caller.paths is None else frozenset(map(facets.place, caller.paths))
+            without = [*map(facets.place, caller.blocked), *[facets.INSTRUCTION_LIKE] * self._withhold]
             self._cached.pop(key, None)
             scope = self._cached[key] = Scope(
-                revision, readable, Audience(tenant, readable.tags, within, _facets(caller.blocked))
+                revision, readable, Audience(tenant, readable.tags, within, frozenset(without))
             )
             if len(self._cached) > MOST_CACHED:
                 del self._cached[next(iter(self._cached))]
         return scope
-
-
-def _facets(places: frozenset[str]) -> frozenset[int]:
-    return frozenset(facet("place", place) for place in places)

@@ -81,7 +81,7 @@ class Store:
     def scopes(self) -> "Scopes":
         from sourcegate.gateway.scope import Scopes
 
-        return Scopes()
+        return Scopes(self.settings.withhold_instructions)
 
     @contextmanager
     def searching(self, rebuild: bool = False) -> Iterator[tuple["Connection", "Index"]]:

@@ -82,7 +82,7 @@ class Change:
             alike[tuple((name, new) for name, new, old in differing if new != old)].append(step)
         for differences, same in alike.items():
             values = dict(differences)
-            if "draft" in values:  # A draft has no points.
+            if values.keys() & {"draft", "attributes"}:  # A draft has no points, and metadata is in their facets.
                 values["written"] = self._revision
             self._update("id", [step.head.id for step in same if step.head], changed=self._revision, **values)
             if "supersedes" in values:

@@ -13,7 +13,9 @@ from sourcegate.errors import Invalid
 from sourcegate.indexing.chunking import chunk
 from sourcegate.indexing.declare import Declared, check_denials, claim
 from sourcegate.indexing.frontmatter import body_start
+from sourcegate.indexing.instructions import is_instruction_like
 from sourcegate.indexing.outline import outline
+from sourcegate.indexing.statements import analyse
 
 CITATION_LENGTH = 12
 
@@ -47,6 +49,9 @@ def prepare(tenant: str, declared: Declared, content: Content, groups: Container
     sections = outline(text, content.converted)
     for section in sections:
         check_denials(section.own, groups)
+    top = sections[1] if len(sections) > 1 else sections[0]
+    heading = top.headings[0] if top.level == 1 and not top.marks else None
+    caption = declared.title or heading or posixpath.basename(declared.document)
     rows, inputs = [], {}
     repeats: Counter[str] = Counter()
     for piece in chunk(text, sections, content.pages, keep_headings=content.converted):
@@ -68,6 +73,8 @@ def prepare(tenant: str, declared: Declared, content: Content, groups: Container
                 "headings": dump(piece.headings),
                 "marks": marks,
                 "vector": key,
+                "instruction_like": is_instruction_like(f"{caption}\n\n{embedded}"),
+                "statements": analyse(quote, header),
                 "header_start": piece.header and piece.header[0],
                 "header": header,
                 "text": quote,
@@ -75,13 +82,10 @@ def prepare(tenant: str, declared: Declared, content: Content, groups: Container
         )
     if not rows:
         raise Invalid("it holds no text. Fill it in, or remove it")
-    top = sections[1] if len(sections) > 1 else sections[0]
-    heading = top.headings[0] if top.level == 1 and not top.marks else None
-    name = posixpath.basename(declared.document)
     return Edition(
         text,
         sha256(text[body_start(text) :]),
-        declared.title or heading or name,
+        caption,
         dump([(section.headings, section.own) for section in sections if section.own]),
         rows,
         inputs,

@@ -7,15 +7,14 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from sourcegate.catalog.database import Record
-from sourcegate.catalog.documents import PUBLISHED, places_of
+from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.tables import chunks, stores, vectors, versions
-from sourcegate.catalog.timeline import label_prefixes
 from sourcegate.indexing.edition import with_context
-from sourcegate.retrieval.index import Index, Point, facet
+from sourcegate.indexing.facets import facets_of
+from sourcegate.retrieval.index import Index, Point
 from sourcegate.retrieval.terms import passage_weights
 
-UNLABELLED = facet("unlabelled")
 BATCH = 500
 
 _REVISION = select(stores.c.revision)
@@ -54,7 +53,7 @@ def _apply(db: Connection, index: Index) -> int:
     count = len(gone) + sum(map(len, alike.values()))
     described = [
         versions.c[name]
-        for name in ["tenant", "document", "source", "path", "label", "title", "caption", "starts", "ends"]
+        for name in ["tenant", "document", "source", "path", "label", "attributes", "caption", "starts", "ends"]
     ]
     whole = select(chunks, vectors.c.value, *described).select_from(
         _JOINED.join(vectors, vectors.c.key == chunks.c.vector)
@@ -66,13 +65,12 @@ def _apply(db: Connection, index: Index) -> int:
 
 
 def _point(row: Record) -> Point:
-    labels = [facet("label", prefix) for prefix in label_prefixes(row.label)] if row.label else [UNLABELLED]
     payload: dict[str, Any] = {
         "tenant": row.tenant,
         "tag": row.tag,
         "starts": row.starts,
         "ends": row.ends,
-        "facets": [*labels, *(facet("place", place) for place in places_of(row))],
+        "facets": list(facets_of(row)),
     }
     weights = passage_weights(with_context(row.caption, load(row.headings), row.header, row.text))
     return Point(row.id, np.frombuffer(row.value, dtype="<f4").tolist(), weights, payload)

@@ -43,5 +43,6 @@ class Report(BaseModel):
     chunks_embedded: int = 0
     failed: list[Problem] = []
     skipped: list[Problem] = []
+    flagged: list[Problem] = []
     notes: list[str] = []
     preview: list[Preview] | None = None

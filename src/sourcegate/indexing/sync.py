@@ -21,8 +21,7 @@ from sourcegate.indexing.change import Change
 from sourcegate.indexing.declare import claim
 from sourcegate.indexing.edition import Edition, prepare
 from sourcegate.indexing.plan import SUSPENDED, Plan, Step
-from sourcegate.indexing.report import Report
-from sourcegate.indexing.statements import analyse
+from sourcegate.indexing.report import Report, problem
 from sourcegate.retrieval.encoder import Encoder
 
 T = TypeVar("T")
@@ -111,10 +110,7 @@ def parsed(indexer: Indexer, plan: Plan) -> Iterator[tuple[Step, Edition | Inval
     for step in plan.steps:
         if step.head is None:
             try:
-                edition = prepare(indexer.tenant, step.declared, step.item.content(), plan.groups)
-                for row in edition.chunks:
-                    row["statements"] = analyse(row["text"], row["header"])
-                yield step, edition
+                yield step, prepare(indexer.tenant, step.declared, step.item.content(), plan.groups)
             except Invalid as error:
                 yield step, Invalid(str(error))  # Without its traceback, which holds the file's bytes.
 
@@ -145,6 +141,12 @@ def publish(indexer: Indexer, source: str, plan: Plan, report: Report) -> None:
         if ready:
             with indexer.change(source=source) as change:
                 replaced = [change.publish(source, step, edition, held.get(step.item.path)) for step, edition in ready]
+            report.flagged += [
+                problem(step.item.name, f"the passage {row['citation']} reads like an instruction to a model")
+                for step, edition in ready
+                for row in edition.chunks
+                if row["instruction_like"]
+            ]
             report.updated += sum(replaced)
             report.added += len(ready) - sum(replaced)
         done += size

@@ -1,5 +1,6 @@
 """From parsed arguments to an operation, and from its reply to the terminal."""
 
+import json
 import signal
 import sys
 from argparse import Namespace
@@ -34,10 +35,10 @@ def run(args: Namespace) -> int:
     with opened(args) as store:
         reply = perform(store, identity, args.run, request)
     if getattr(args, "format", None) and not args.json:
-        say(reply.context.rstrip("\n"))
+        say(reply.context.rstrip("\n") if reply.blocks is None else json.dumps(reply.blocks, ensure_ascii=False))
     else:
         show(reply, args.json)
-    return 0
+    return 0 if getattr(reply, "ok", True) else 1
 
 
 @contextmanager
@@ -125,6 +126,7 @@ _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
 }
 _REQUESTS: dict[str, Callable[[Namespace], BaseModel]] = {
     "group_load": _groups,
+    "verify": lambda args: _request(args, answer=sys.stdin.read() if args.answer == "-" else args.answer),
     "reindex": lambda args: _request(args, rebuild=True),
     "list_documents": lambda args: _request(args, limit=1_000_000),
 }

@@ -1,6 +1,7 @@
 """The commands and their arguments. It imports nothing heavy, so that --help is instant."""
 
 import argparse
+import json
 from typing import Any, NoReturn
 
 
@@ -99,7 +100,8 @@ def _reading(top: _Commands) -> None:
         _arg("--version", "search this version, by its label or a prefix of it", "V"),
         _arg("--limit", "the most passages to return (default: 8)", "N", type=int),
         _BUDGET,
-        _arg("--format", "print the context for a model instead: text", "F"),
+        _arg("--format", "print what a model would be given instead: text, manifest or anthropic", "F"),
+        _arg("--filter", 'JSON, such as {"path": "handbook/hr", "metadata.team": "legal"}', "JSON", type=json.loads),
     )
     top.add(
         "fetch",
@@ -116,6 +118,14 @@ def _reading(top: _Commands) -> None:
         "list the documents that a user may read",
         _AS,
         _arg("--path", "only this folder", "PATH"),
+    )
+    top.add(
+        "verify",
+        "verify",
+        "check an answer's citations; exits 1 unless all hold",
+        _arg("answer", "the answer, or - to read it from standard input", "ANSWER"),
+        _AS,
+        _arg("--receipt", "of the reply that it rests on (default: the user's latest 200)", "RECEIPT"),
     )
     topic = _arg("--query", "only changes on this topic", "QUERY")
     top.add(

@@ -80,6 +80,11 @@ def _(packet: reading.Packet) -> Iterator[str]:
 
 
 @lines.register
+def _(verification: reading.Verification) -> Iterator[str]:
+    yield verification.context.rstrip()
+
+
+@lines.register
 def _(passage: reading.Passage) -> Iterator[str]:
     for evidence in (*passage.before, passage, *passage.after):
         yield from evidence_lines(evidence)
@@ -155,7 +160,8 @@ def _(report: Report) -> Iterator[str]:
             ),
         )
     yield from (line(f"Skipped {skipped.path}: {skipped.reason}") for skipped in report.skipped)
-    yield from report.notes
+    yield from (line(f"Flagged {flagged.path}: {flagged.reason}") for flagged in report.flagged)
+    yield from map(line, report.notes)
     ending = f"{report.chunks_embedded} chunks embedded." if report.preview is None else "This was a dry run."
     yield (
         f"{report.source}: {report.added} added, {report.updated} updated, {report.unchanged} unchanged, "

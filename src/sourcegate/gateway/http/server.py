@@ -3,7 +3,7 @@
 import socket
 import sys
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import unquote
 
 import uvicorn
@@ -11,9 +11,11 @@ from fastapi import FastAPI, Request
 
 from sourcegate.errors import Invalid, Unavailable
 from sourcegate.gateway.credentials import USER_HEADER, authenticate
+from sourcegate.gateway.http import dify
 from sourcegate.gateway.http.app import create_app
 from sourcegate.gateway.http.private import reside
 from sourcegate.gateway.identity import Identity
+from sourcegate.gateway.mcp.tools import TOOLS, chatgpt_tools
 from sourcegate.gateway.mcp.transports import HttpEndpoint
 from sourcegate.gateway.oidc import Provider
 from sourcegate.gateway.store import Store
@@ -32,18 +34,26 @@ def public_app(store: Store, tenant: str, address: str) -> FastAPI:
             store, provider, door, bearer.strip() if scheme.lower() == "bearer" else None, _named_user(request)
         )
 
-    mcp = HttpEndpoint(store, lambda request: identify(request, "mcp"))
+    endpoints = {
+        path: HttpEndpoint(store, lambda request: identify(request, "mcp"), tools)
+        for path, tools in (("/mcp", TOOLS), ("/mcp/chatgpt", chatgpt_tools(address)))
+    }
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with mcp.sessions.run():
+        async with AsyncExitStack() as running:
+            for endpoint in endpoints.values():
+                await running.enter_async_context(endpoint.sessions.run())
             yield
 
     app = create_app(store, identify, lifespan=lifespan)
-    app.router.add_route("/mcp", mcp, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    for path, endpoint in endpoints.items():
+        app.router.add_route(path, endpoint, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    app.include_router(dify.router(store, identify))
     app.state.challenge = f'Bearer resource_metadata="{address}{METADATA}/mcp"'
 
     @app.get(METADATA, include_in_schema=False)
+    @app.get(f"{METADATA}/mcp/chatgpt", include_in_schema=False)
     @app.get(f"{METADATA}/mcp", include_in_schema=False)
     async def protected_resource(request: Request) -> dict[str, object]:
         """RFC 9728, from which an MCP host learns where to sign its user in."""

@@ -1,6 +1,6 @@
 """MCP on stdio, and as an endpoint of the HTTP app."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import anyio
 import anyio.to_thread
@@ -10,16 +10,16 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.mcp.tools import create_server
+from sourcegate.gateway.mcp.tools import TOOLS, Tool, create_server
 from sourcegate.gateway.store import Store
 
 
 class HttpEndpoint:
     """Stateless, so each request shows its credential again, and no session outlives a revocation."""
 
-    def __init__(self, store: Store, identify: Callable[[Request], Identity]) -> None:
+    def __init__(self, store: Store, identify: Callable[[Request], Identity], tools: Mapping[str, Tool]) -> None:
         self._identify = identify
-        server = create_server(store, lambda request: request.scope["sourcegate.identity"])
+        server = create_server(store, lambda request: request.scope["sourcegate.identity"], tools)
         self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -28,7 +28,7 @@ class HttpEndpoint:
 
 
 def serve_stdio(store: Store, identity: Identity) -> None:
-    server = create_server(store, lambda _: identity)
+    server = create_server(store, lambda _: identity, TOOLS)
 
     async def run() -> None:
         async with stdio_server() as (incoming, outgoing):

@@ -8,6 +8,7 @@ from pydantic.json_schema import SkipJsonSchema
 from sourcegate.acl.rules import Sensitivity
 from sourcegate.errors import Invalid
 from sourcegate.gateway.models.base import Id, Model, Receipted, Request
+from sourcegate.gateway.models.filters import Filter
 from sourcegate.indexing.fields import Date, Line
 
 MAX_QUERY = 8000
@@ -23,6 +24,7 @@ def _asks_something(query: str) -> str:
 Query = Annotated[str, StringConstraints(max_length=MAX_QUERY), AfterValidator(_asks_something)]
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET, description="The most tokens to return.")]
 Flag = Literal["excerpt", "instruction_like", "undated", "changes_soon"]
+Format = Literal["text", "manifest", "anthropic"]
 Standing = Literal["in_force", "superseded", "expired", "not_yet_in_force"]
 
 
@@ -30,13 +32,17 @@ class Read(Request):
     trace_id: Annotated[str, StringConstraints(max_length=200)] | None = Field(None, description="Kept in the log.")
 
 
-class Search(Read):
+class Asking(Request):
     query: Query = Field(description="A question, in English or Chinese.")
     as_of: Date | None = Field(None, description="YYYY-MM-DD; today if left out.")
     version: Line | None = Field(None, description="A version label or its prefix: 20 finds 20.19.0.")
     limit: int = Field(8, ge=1, le=100, description="The most passages to return.")
+    filter: Filter | None = Field(None, description="Any of source, path, metadata.KEY: a value or a list.")
+
+
+class Search(Asking, Read):
     budget: Budget = 2000
-    format: Literal["text"] = "text"
+    format: Format = "text"
 
 
 class Fetch(Read):
@@ -62,6 +68,11 @@ class DiffOf(HistoryOf):
     old: Line = Field(description="A version label, or a date.")
     new: Line = Field(description="A version label, or a date.")
     query: Query | None = Field(None, description="Only changes on this topic.")
+
+
+class Verify(Read):
+    answer: str = Field(min_length=1, max_length=200_000, description="A draft answer with its cite codes.")
+    receipt: Id | None = Field(None, description="Of the reply that it rests on; by default, the caller's latest 200.")
 
 
 class Span(Model):
@@ -108,8 +119,8 @@ class Conflict(Model):
     sentences: list[Span] = Field(description="Those that disagree, in the order of `refs`.")
 
 
-class Omitted(Model):
-    """A reference, which `fetch` opens."""
+class Reference(Model):
+    """A passage without its text, which `fetch` opens."""
 
     citation: str
     document: str
@@ -118,6 +129,9 @@ class Omitted(Model):
     version: str | None
     sha256: str
     size: int = Field(description="In code points.")
+
+
+class Omitted(Reference):
     reason: Literal["budget", "duplicate", "superseded", "expired", "not_yet_in_force"]
 
 
@@ -134,6 +148,23 @@ class Packet(Contextual):
     conflicts: list[Conflict] = []
     omitted: list[Omitted] = []
     needed: int | None = Field(default=None, description="With `over_budget`, a budget that would have been enough.")
+    references: list[Reference] | None = Field(default=None, description="In place of evidence, with `manifest`.")
+    blocks: list[dict[str, Any]] | None = Field(default=None, description="With the format `anthropic`.")
+
+
+class Checked(Model):
+    citation: str
+    served: bool
+    readable: bool
+    in_force: bool
+    missing_quotes: list[str] | None = Field(description="Null unless the passage was served and is still readable.")
+    missing_numbers: list[str] | None
+    ok: bool
+
+
+class Verification(Contextual):
+    ok: bool = Field(description="It cites something, and every citation is ok.")
+    citations: list[Checked]
 
 
 class Passage(Evidence, Contextual):

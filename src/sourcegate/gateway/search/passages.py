@@ -14,18 +14,18 @@ from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.encoding import dump, load, sha256
 from sourcegate.catalog.tables import chunks, vectors, versions
 from sourcegate.catalog.timeline import in_force
-from sourcegate.gateway.models.reading import Evidence, Omitted, Span
+from sourcegate.gateway.models.reading import Evidence, Flag, Omitted, Reference, Span
 from sourcegate.gateway.scope import Scope
 from sourcegate.indexing.sentences import trimmed
 
 _V = versions.c
-_CHECKED = (_V.document, _V.source, _V.path, _V.label, _V.starts, _V.ends, _V.coexist)
-_SHOWN = (_V.caption, _V.valid_from, _V.valid_to, _V.edited, _V.authority, _V.sensitivity, _V.url, _V.attributes)
+_CHECKED = (_V.document, _V.source, _V.path, _V.label, _V.starts, _V.ends, _V.coexist, _V.attributes)
+_SHOWN = (_V.caption, _V.valid_from, _V.valid_to, _V.edited, _V.authority, _V.sensitivity, _V.url)
 _OWN = (_V.tenant == bindparam("tenant")) & PUBLISHED
 _AMONG = among(chunks.c.id, "ids")
-_WITHOUT_TEXT = select(chunks.c.id, chunks.c.tag, chunks.c.version, chunks.c.citation, *_CHECKED).join_from(
-    chunks, versions
-)
+_WITHOUT_TEXT = select(
+    chunks.c.id, chunks.c.tag, chunks.c.version, chunks.c.citation, chunks.c.instruction_like, *_CHECKED
+).join_from(chunks, versions)
 _WITH_TEXT = select(chunks, *_CHECKED, *_SHOWN).join_from(chunks, versions)
 _RECHECK = _WITHOUT_TEXT.where(_AMONG, _OWN)
 _READ = _WITH_TEXT.where(_AMONG, _OWN)
@@ -90,6 +90,10 @@ def split_citation(citation: str) -> tuple[str, tuple[int, int] | None]:
     return (found[1], (int(found[2]), int(found[3]))) if found else (citation, None)
 
 
+def reference(evidence: Evidence) -> Reference:
+    return Reference.model_validate({**vars(evidence), "size": len(evidence.text)})
+
+
 def omitted(evidence: Evidence, reason: str) -> Omitted:
     return Omitted.model_validate({**vars(evidence), "size": len(evidence.text), "reason": reason})
 
@@ -107,6 +111,7 @@ def valid_to(version: Record, zone: tzinfo, now: int) -> str | None:
 
 def evidence(row: Record, score: float, zone: tzinfo, moment: int, now: int) -> Evidence:
     """`moment` is the time that was asked about."""
+    flags: dict[Flag, bool] = {"instruction_like": row.instruction_like, "undated": not row.valid_from}
     return Evidence(
         ref=1,
         chunk=row.id,
@@ -128,6 +133,6 @@ def evidence(row: Record, score: float, zone: tzinfo, moment: int, now: int) -> 
         metadata=load(row.attributes),
         header=None if row.header is None else span(row.header_start, row.header),
         score=score,
-        flags=[] if row.valid_from else ["undated"],
+        flags=[flag for flag, raised in flags.items() if raised],
         **vars(span(row.start, row.text)),
     )

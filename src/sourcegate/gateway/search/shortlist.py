@@ -6,13 +6,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from sourcegate.catalog.database import Record
-from sourcegate.catalog.timeline import in_force, label_prefixes, order, plain_label
+from sourcegate.catalog.timeline import in_force, order, plain_label
+from sourcegate.gateway.models.filters import Filter
 from sourcegate.gateway.scope import Scope
 from sourcegate.gateway.search.passages import read, recheck
-from sourcegate.indexing.reconcile import UNLABELLED
+from sourcegate.indexing import facets
 from sourcegate.retrieval.fusion import NEAR_BEST, Scale, fuse, is_relevant
 from sourcegate.retrieval.hybrid import Hit, retrieve
-from sourcegate.retrieval.index import Index, Where, facet
+from sourcegate.retrieval.index import Index, Where
 from sourcegate.retrieval.terms import Keywords, Sparse
 
 DEPTH = 40
@@ -38,17 +39,34 @@ class Question(NamedTuple):
     dated: bool = False
     """A date was asked for. Without one, a version asked for by label need not be in force."""
 
+    wanted: tuple[tuple[int, ...], ...] = ()
+    """The caller's filter: a chunk must have one facet of each group."""
+
     def where(self, scope: Scope) -> Where:
         if self.label is None:
-            return Where(scope.audience, self.moment)
-        named = facet("label", plain_label(self.label))
-        return Where(scope.audience, self.moment, None if self.dated else named, ((named, UNLABELLED),))
+            return Where(scope.audience, self.moment, None, self.wanted)
+        named = facets.label(self.label)
+        return Where(
+            scope.audience, self.moment, None if self.dated else named, (*self.wanted, (named, facets.UNLABELLED))
+        )
 
     def is_about(self, chunk: Record) -> bool:
+        if any(facets.facets_of(chunk).isdisjoint(group) for group in self.wanted):
+            return False
         timely = self.moment is None or in_force(chunk.starts, chunk.ends, self.moment)
         if self.label is None or chunk.label is None:
             return timely
-        return plain_label(self.label) in label_prefixes(chunk.label) and (timely or not self.dated)
+        return facets.label(self.label) in facets.facets_of(chunk) and (timely or not self.dated)
+
+
+def wanted(given: Filter | None) -> tuple[tuple[int, ...], ...]:
+    if given is None:
+        return ()
+    groups = [[facets.attribute(key, value) for value in values] for key, values in given.metadata.items()]
+    groups += [
+        list(map(facet, names)) for facet, names in ((facets.source, given.source), (facets.place, given.path)) if names
+    ]
+    return tuple(map(tuple, groups))
 
 
 def without_label(query: str, label: str | None) -> str:
@@ -110,10 +128,10 @@ def _whole(chunk: Record) -> str:
 
 
 def _retrieve(
-    db: Connection, index: Index, scope: Scope, question: Question, wanted: int
+    db: Connection, index: Index, scope: Scope, question: Question, enough: int
 ) -> tuple[dict[int, Hit], dict[int, Record]]:
     """Asks for more until what the catalog drops has been made up for."""
-    depth = wanted
+    depth = enough
     while True:
         hits = retrieve(index, question.where(scope), question.words.vector, question.words.weights, depth)
         checked = {
@@ -124,9 +142,9 @@ def _retrieve(
         if question.label is not None:
             checked = _latest(checked)
         dropped = len(hits) - len(checked)
-        if depth >= wanted + dropped or len(checked) >= 2 * wanted:
+        if depth >= enough + dropped or len(checked) >= 2 * enough:
             return {hit.id: hit for hit in hits if hit.id in checked}, checked
-        depth = wanted + 2 * dropped
+        depth = enough + 2 * dropped
 
 
 def _latest(chunks: dict[int, Record]) -> dict[int, Record]:

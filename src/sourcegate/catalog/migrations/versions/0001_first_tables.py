@@ -65,6 +65,8 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("tenant", "seq"),
         sa.UniqueConstraint("receipt"),
     )
+    op.create_index("ix_entry_agent", "log_entry", ["agent", "tenant", "seq"], unique=False)
+    op.create_index("ix_entry_user", "log_entry", ["user", "tenant", "seq"], unique=False)
     op.create_table(
         "log_head",
         sa.Column("tenant", sa.String(), nullable=False),
@@ -185,6 +187,7 @@ def upgrade() -> None:
         sa.Column("headings", sa.String(), nullable=False),
         sa.Column("marks", sa.String(), nullable=False),
         sa.Column("vector", sa.String(), nullable=False),
+        sa.Column("instruction_like", sa.Boolean(), nullable=False),
         sa.Column("statements", sa.LargeBinary(), nullable=False),
         sa.Column("header_start", sa.Integer(), nullable=True),
         sa.Column("header", sa.String(), nullable=True),
