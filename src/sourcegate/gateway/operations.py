@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from sourcegate.errors import Forbidden
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.models import admin, audit, reading
+from sourcegate.gateway.models import admin, assembly, audit, reading
 from sourcegate.gateway.store import Store
 from sourcegate.indexing.report import Report
 
@@ -39,6 +39,7 @@ OPERATIONS = {
         ("history", "POST /v1/history", reading.HistoryOf, reading.History, "List a document's versions"),
         ("diff", "POST /v1/diff", reading.DiffOf, reading.Diff, "Show what changed between two versions"),
         ("verify", "POST /v1/verify", reading.Verify, reading.Verification, "Check an answer's citations"),
+        ("assemble", "POST /v1/assemble", assembly.Assemble, assembly.Assembly, "Build a whole prompt", True),
     ),
     **_table(
         "administrator",

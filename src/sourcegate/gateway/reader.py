@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from sourcegate.acl.rules import LEVELS
 from sourcegate.catalog import dates
 from sourcegate.catalog.documents import place_name, places_of
 from sourcegate.catalog.encoding import load, sha256
@@ -16,6 +17,7 @@ from sourcegate.gateway.context import render
 from sourcegate.gateway.context.tokens import count
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models import reading as models
+from sourcegate.gateway.models.assembly import Assemble, Assembly
 from sourcegate.gateway.models.reading import Evidence
 from sourcegate.gateway.scope import Scope
 from sourcegate.gateway.search import editions, passages
@@ -172,6 +174,22 @@ class Reader:
         verification = models.Verification(ok=ok, citations=checked, context=context, tokens=count(context))
         return self._recorded("verify", request, scope, verification, "ok" if ok else "unsupported", [])
 
+    def assemble(self, request: Assemble) -> Assembly:
+        from sourcegate.gateway.context.assembler.assemble import assemble
+
+        ceiling = min(self._identity.ceiling or LEVELS[-1], request.ceiling or LEVELS[-1], key=LEVELS.index)
+        narrowed = Reader(self._store, self._identity._replace(ceiling=ceiling))
+        # The caller is checked even if there is nothing to search for.
+        with self._reading("assemble", request) as (_, scope, now):
+            pass
+        findings = []
+        for asking in request.queries:
+            scope, found = narrowed._find(asking)
+            findings.append(found)
+        assembly = assemble(request, findings, ceiling, now, self._zone)
+        omitted = [one.model_dump() for one in assembly.omitted]
+        return self._recorded("assemble", request, scope, assembly, "done", assembly.evidence, omitted=omitted)
+
     def _words(self, query: str) -> Words:
         scale = SCALES.get(self._store.catalog.model, Scale())
         return Words(self._store.encoder.query(query).tolist(), query_weights(query), Keywords(query), scale)
@@ -188,15 +206,25 @@ class Reader:
             raise
 
     def _recorded(
-        self, action: str, request: models.Read, scope: Scope, reply: Reply, outcome: str, evidence: Sequence[Evidence]
+        self,
+        action: str,
+        request: models.Read,
+        scope: Scope,
+        reply: Reply,
+        outcome: str,
+        evidence: Sequence[Evidence],
+        **more: object,
     ) -> Reply:
         served = [{name: getattr(one, name) for name in SERVED} for one in evidence]
         detail = {"access_revision": scope.revision, "served": served, "context_sha256": sha256(reply.context)}
-        reply.receipt = self._log(action, request, outcome, detail)
+        reply.receipt = self._log(action, request, outcome, detail | more)
         return reply
 
     def _log(self, action: str, request: models.Read, outcome: str, detail: dict[str, object]) -> str:
-        asked = request.model_dump(exclude={"query", "answer"}, exclude_none=True)
+        if isinstance(request, Assemble):
+            asked = request.logged()
+        else:
+            asked = request.model_dump(exclude={"query", "answer"}, exclude_none=True)
         return self._store.record(
             self._identity, action, {"request": asked, **detail}, outcome, getattr(request, "query", None)
         )

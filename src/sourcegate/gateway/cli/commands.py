@@ -15,7 +15,7 @@ from sourcegate.errors import Invalid
 from sourcegate.gateway.cli.show import show
 from sourcegate.gateway.cli.terminal import BadUsage, say
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.models import admin
+from sourcegate.gateway.models import admin, assembly, reading
 from sourcegate.gateway.operations import OPERATIONS, perform
 from sourcegate.gateway.store import Store
 from sourcegate.indexing.fields import Fields, validate
@@ -34,7 +34,7 @@ def run(args: Namespace) -> int:
     request = _REQUESTS.get(args.run, _request)(args)
     with opened(args) as store:
         reply = perform(store, identity, args.run, request)
-    if getattr(args, "format", None) and not args.json:
+    if isinstance(reply, reading.Packet) and args.format and not args.json:
         say(reply.context.rstrip("\n") if reply.blocks is None else json.dumps(reply.blocks, ensure_ascii=False))
     else:
         show(reply, args.json)
@@ -70,6 +70,21 @@ def _groups(args: Namespace) -> BaseModel:
         return validate(admin.Groups, {"groups": groups})
     except Invalid as error:
         raise Invalid(f"{args.file}: {error}") from None
+
+
+def _assembly(args: Namespace) -> BaseModel:
+    from sourcegate.gateway.context.assembler.parse import parse
+    from sourcegate.indexing.plaintext import decode, read_bytes
+
+    piped, limit = args.file == "-", assembly.MAX_REQUEST_BYTES
+    try:
+        content = sys.stdin.buffer.read(limit + 1) if piped else read_bytes(Path(args.file), limit)
+        if len(content) > limit:
+            raise Invalid(f"it is over the limit of {limit // 2**20} MB. Send fewer turns")
+        request = validate(assembly.Assemble, parse(decode(content)))
+    except Invalid as error:
+        raise Invalid(f"{'standard input' if piped else args.file}: {error}") from None
+    return _request(args, **request.model_dump(exclude_unset=True, exclude={"format"} if args.format else None))
 
 
 def _index(args: Namespace, identity: Identity) -> int:
@@ -126,6 +141,7 @@ _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
 }
 _REQUESTS: dict[str, Callable[[Namespace], BaseModel]] = {
     "group_load": _groups,
+    "assemble": _assembly,
     "verify": lambda args: _request(args, answer=sys.stdin.read() if args.answer == "-" else args.answer),
     "reindex": lambda args: _request(args, rebuild=True),
     "list_documents": lambda args: _request(args, limit=1_000_000),

@@ -127,6 +127,14 @@ def _reading(top: _Commands) -> None:
         _AS,
         _arg("--receipt", "of the reply that it rests on (default: the user's latest 200)", "RECEIPT"),
     )
+    top.add(
+        "assemble",
+        "assemble",
+        "build a whole prompt within a window",
+        _arg("file", "the request, in JSON or YAML, or - to read it from standard input", "FILE"),
+        _AS,
+        _arg("--format", "openai, anthropic or yaml (default: the file's, or openai)", "F"),
+    )
     topic = _arg("--query", "only changes on this topic", "QUERY")
     top.add(
         "history",

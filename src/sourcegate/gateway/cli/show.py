@@ -8,7 +8,7 @@ from unicodedata import east_asian_width
 from pydantic import BaseModel
 
 from sourcegate.gateway.cli.terminal import complain, line, say
-from sourcegate.gateway.models import admin, audit, reading
+from sourcegate.gateway.models import admin, assembly, audit, reading
 from sourcegate.indexing.report import Report
 
 MOST_NAMES = 8
@@ -82,6 +82,15 @@ def _(packet: reading.Packet) -> Iterator[str]:
 @lines.register
 def _(verification: reading.Verification) -> Iterator[str]:
     yield verification.context.rstrip()
+
+
+@lines.register
+def _(prompt: assembly.Assembly) -> Iterator[str]:
+    # The report goes to standard error, so that the output can be piped to a model.
+    for omitted in prompt.omitted:
+        complain(f"Omitted ({omitted.reason}): {omitted.id}")
+    complain(f"{prompt.tokens} of {prompt.budget} tokens · receipt {prompt.receipt}")
+    yield prompt.context.removesuffix("\n")
 
 
 @lines.register
