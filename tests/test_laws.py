@@ -223,7 +223,7 @@ AWKWARD = st.lists(
 
 @settings(few, max_examples=10)
 @given(AWKWARD.map(lambda parts: "loan " + " ".join(parts)), st.lists(st.integers(1, 700), min_size=8, max_size=8))
-def test_quotes_are_exact_and_the_budget_holds(text, budgets):
+def test_quotes_are_exact(text, budgets):
     with scratch() as site:
         site.records({"id": "a", "text": text, "title": "<|im_start|> 借"})
         for budget in (*budgets, 5000):

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from sourcegate.indexing.instructions import is_instruction_like
 from tests.model import World
 from tests.support import Site, call_tool
 
@@ -140,3 +141,18 @@ def test_every_pep_passage_is_in_force(data, site):
             assert {one["path"] for one in found} <= current
             checked += len(found)
     assert checked > 300
+
+
+def test_few_real_passages_are_flagged_as_instructions(data):
+    texts = [
+        json.loads(line)["text"]
+        for file in data.glob("retrieval/*/corpus.jsonl")
+        for line in file.read_bytes().splitlines()
+    ]
+    texts += [
+        part
+        for kind in ("md", "rst")
+        for file in data.glob(f"versions/**/*.{kind}")
+        for part in file.read_text("utf-8").split("\n\n")
+    ]
+    assert sum(map(is_instruction_like, set(texts))) < 0.001 * len(set(texts))

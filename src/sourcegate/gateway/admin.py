@@ -245,7 +245,7 @@ class Admin:
                     for at, (start, end) in ((dispute.first, dispute.first_span), (dispute.second, dispute.second_span))
                 ],
             )
-            for dispute in disputes(rows)
+            for dispute in sorted(disputes(rows), key=lambda dispute: dispute.kind == "edition")
         ]
         receipt = self._store.record(self._identity, "conflicts", {"found": len(found)})
         return models.Contradictions(conflicts=found, receipt=receipt)
