@@ -12,14 +12,13 @@ from sourcegate.indexing.fields import Date, Level, Line
 
 EVIDENCE_TOOL = "sourcegate_search"
 MAX_TEXT = 1_000_000
-MAX_REQUEST_BYTES = 8 * 2**20
+MAX_REQUEST_BYTES = 4 * 2**20
 MAX_ITEMS = 5000
 MAX_TOOLS = 127
 """OpenAI takes 128, and the evidence tool is one."""
 MAX_QUERIES = 16
 
 Target = Literal["openai", "anthropic", "yaml"]
-Part = Literal["state", "evidence", "turns", "memory"]
 
 
 def _says_something(text: str) -> str:
@@ -189,16 +188,16 @@ def _check_calls(turns: list[Turn]) -> None:
     """Both APIs refuse a call whose result doesn't follow at once, and a result without its call."""
     seen: set[str] = set()
     waiting: set[str] = set()
-    for at, turn in enumerate(turns):
+    for at, turn in enumerate(turns, 1):
         if turn.tool_call_id is not None:
             if turn.tool_call_id not in waiting:
-                raise Invalid(f'turns[{at}] answers "{turn.tool_call_id}", which is not an open call. Remove it')
+                raise Invalid(f'turns.{at} answers "{turn.tool_call_id}", which is not an open call. Remove it')
             waiting.remove(turn.tool_call_id)
         elif waiting:
             break
         for call in turn.tool_calls:
             if call.id in seen:
-                raise Invalid(f'turns[{at}] repeats the call id "{call.id}". Give each call its own')
+                raise Invalid(f'turns.{at} repeats the call id "{call.id}". Give each call its own')
             seen.add(call.id)
             waiting.add(call.id)
     if waiting:
@@ -207,7 +206,7 @@ def _check_calls(turns: list[Turn]) -> None:
 
 class Omission(Model):
     part: Literal["instructions", "tools", "state", "evidence", "turns", "memory"]
-    id: str = Field(description="A place in the request, such as memory[2], or a passage's citation.")
+    id: str = Field(description="A place in the request, such as memory.1 for the first, or a passage's citation.")
     reason: Literal["budget", "duplicate", "expired", "ceiling", "paired", "superseded", "not_yet_in_force"]
     size: int = Field(description="In code points.")
 
