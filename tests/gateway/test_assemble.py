@@ -52,7 +52,7 @@ def library(tmp_path_factory):
     site.publish(
         {
             "loans.md": f"# Loans\n\nStudents may borrow 5 books at a time. {filler}",
-            "fines.md": "# Fines\n\nStudents who return borrowed books late pay:\n\n- 10 cents a day 📚\n- 2 euros at most",
+            "fines.md": "# Fines\n\nStudents who return books late pay:\n\n- 10 cents a day 📚\n- 2 euros at most",
             "zh.md": "# 借阅\n\n学生每次可以借阅图书，但是工具书不得外借。",
             "hours-a.md": "# Hours\n\nThe swimming pool stays open for 8 hours on each weekday.",
             "hours-b.md": "# Hours\n\nThe swimming pool stays open for 6 hours on each weekday.",
@@ -233,7 +233,7 @@ def test_a_part_keeps_its_share_and_takes_what_others_leave(assemble):
     reply = assemble(turns=turns, memory=memory, window=1200)
     assert all(text in reply["context"] for text in ("Pinned.", "Vital.", "borrow 5 books", "4 books out"))
     kept = list(map(int, re.findall(r"Remark number (\d+)", reply["context"])))
-    assert 0 < kept[0] and kept == list(range(kept[0], 200))
+    assert kept[0] > 0 and kept == list(range(kept[0], 200))
     alone = assemble(turns=[], memory=memory, queries=[], window=1200)
     assert alone["tokens"] > 1150 and alone["usage"]["memory"] > 5 * reply["usage"]["memory"]
 
@@ -359,6 +359,7 @@ def test_yaml_keeps_jsons_types(library, tmp_path):
         ({"tools": [RENEW, RENEW]}, "is taken"),
         ({"tools": [{"name": "a", "parameters": {"maximum": float("nan")}}]}, "JSON can't carry"),
         ({"tools": [{"name": "a", "parameters": {"type": "string"}}]}, "of type object"),
+        ({"tools": [{"name": "a", "parameters": json.loads('{"a":' * 252 + "1" + "}" * 252)}]}, "over 64 deep"),
         ({"turns": TURNS[:4]}, "has no result"),
         ({"turns": TURNS[3:]}, "not an open call"),
         ({"turns": TURNS * 2}, "repeats the call id"),

@@ -17,6 +17,7 @@ MAX_ITEMS = 5000
 MAX_TOOLS = 127
 """OpenAI takes 128, and the evidence tool is one."""
 MAX_QUERIES = 16
+MAX_DEPTH = 64
 
 Target = Literal["openai", "anthropic", "yaml"]
 
@@ -27,7 +28,15 @@ def _says_something(text: str) -> str:
     return text
 
 
+def _depth(value: JsonValue) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
+
+
 def _portable(value: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if _depth(value) > MAX_DEPTH:
+        raise Invalid(f"it nests over {MAX_DEPTH} deep. Flatten it")
     try:
         if orjson.loads(orjson.dumps(value)) == value:
             return value
@@ -67,10 +76,10 @@ Listed = BeforeValidator(lambda given: [given] if isinstance(given, str | dict) 
 
 
 class Labelled(Request):
-    priority: int = Field(0, ge=-1_000_000, le=1_000_000, description="Within its part, higher is kept longer.")
+    priority: int = Field(default=0, ge=-1_000_000, le=1_000_000, description="Within its part, higher is kept longer.")
     source: Line | None = None
-    expires: Date | None = Field(None, description="Its last day, or the moment at which it ends.")
-    sensitivity: Level | None = Field(None, description="Without one, it passes any ceiling.")
+    expires: Date | None = Field(default=None, description="Its last day, or the moment at which it ends.")
+    sensitivity: Level | None = Field(default=None, description="Without one, it passes any ceiling.")
 
 
 class Item(Labelled):

@@ -52,6 +52,7 @@ def assemble(request: Assemble, findings: Sequence[Findings], ceiling: Sensitivi
         )
         if prompt.tokens <= budget:
             break
+    assert prompt.tokens <= budget, "a layout understated a cost"
     return Assembly(
         **prompt.arguments,
         context=prompt.context,

@@ -1,8 +1,9 @@
 """What is left out whatever the budget: the expired, the too sensitive and the repeated."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Generic, Literal, NamedTuple, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from sourcegate.acl.rules import LEVELS, Sensitivity
 from sourcegate.catalog import dates
@@ -13,7 +14,8 @@ from sourcegate.gateway.models.assembly import Item, Labelled, Omission, Tool, T
 One = TypeVar("One", Item, Tool, Turn)
 
 
-class Placed(NamedTuple, Generic[One]):
+@dataclass(frozen=True)
+class Placed(Generic[One]):
     part: str
     at: int
     """From 1, as in the messages about a request."""
