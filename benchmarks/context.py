@@ -27,7 +27,7 @@ def measure(data, name, folder):
         common.fill(store, common.write_jsonl(folder / f"{name}.jsonl", records))
         reader = Reader(store, common.OWNER._replace(user="reader"))
         for query in common.jsonl(data / "retrieval" / name / "queries.jsonl"):
-            _, findings = reader._find(Asking(query=query["text"]))
+            _, findings = reader.find(Asking(query=query["text"]))
             whole = findings.passages
 
             def holds(texts, answers=query["answers"]):

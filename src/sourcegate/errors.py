@@ -30,12 +30,18 @@ class NotFound(SourcegateError):
     status = 404
 
 
-class TooLarge(SourcegateError):
-    status = 413
+class Tampered(SourcegateError):
+    """Verification failed. The message says where."""
+
+    status = 409
 
 
 class Unavailable(SourcegateError):
     status = 503
+
+
+def tampered(finding: str) -> Tampered:
+    return Tampered(f"Verification failed: {finding}. Keep everything as it is, and compare it with a trusted copy.")
 
 
 def describe(problems: Iterable[Mapping[str, Any]]) -> str:

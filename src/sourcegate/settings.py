@@ -37,6 +37,7 @@ class Settings(BaseSettings):
     model: str | None = None
     timezone: ZoneInfo | None = None
     withhold_instructions: bool = False
+    query_retention_days: int | None = Field(default=None, ge=0)
     public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
 
     oidc_issuer: Annotated[str, AfterValidator(_secure)] | None = None

@@ -47,7 +47,13 @@ class Catalog:
                 with self.write() as db:
                     _migrate(db, file)
                     if schema is None:
-                        new = {"id": secrets.token_hex(8), "model": model, "timezone": timezone(), "revision": 0}
+                        new = {
+                            "id": secrets.token_hex(8),
+                            "model": model,
+                            "timezone": timezone(),
+                            "revision": 0,
+                            "purged": 0,
+                        }
                         db.execute(stores.insert(), new)
         with self.read() as db:
             store = db.execute(select(stores)).one()
@@ -76,12 +82,20 @@ class Catalog:
                 f"{self.file}: {error.orig}. Check the disk's free space and the file's permissions, then try again."
             ) from error
 
+    def scrub(self, whole: bool) -> None:
+        """Drops what was deleted from the write-ahead log and, with `whole`, from every corner of the file."""
+        with self._transaction("SELECT 1") as db:
+            if whole:
+                db.exec_driver_sql("VACUUM")
+            if db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise Unavailable(f"A long read holds {self.file}, so old bytes may remain. Run the command again.")
+
     def close(self) -> None:
         self._engine.dispose()
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-16000"):
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-16000", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

@@ -1,7 +1,7 @@
 """From rules to the people that they admit."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from sqlalchemy import Connection
 
@@ -17,18 +17,30 @@ def readers(
 
     Those that `also` names are considered too, so that two sets of rules can be compared.
     """
+    candidates, judge = _judged(db, tenant, rules, now, places, also)
+    return set(filter(judge, candidates))
+
+
+def admits(db: Connection, tenant: str, rules: Rules, now: int, places: frozenset[str]) -> Callable[[str], bool]:
+    """A test for many users at the cost of a few queries."""
+    return _judged(db, tenant, rules, now, places, ())[1]
+
+
+def _judged(
+    db: Connection, tenant: str, rules: Rules, now: int, places: frozenset[str], also: Rules
+) -> tuple[Iterable[str], Callable[[str], bool]]:
     blocks = [(principal, place) for principal, place in directory.all_blocks(db, tenant) if place in places]
     named = {principal for principal, _ in blocks}
     named.update(principal for rule in rules + also for principal in (*(rule.allow or ()), *rule.deny))
     disabled = {f"user:{name}" for name in directory.disabled(db, tenant)}
-    return {
-        principal
-        for principal, held in _holding(db, tenant, named).items()
-        if principal not in disabled
-        and refusal(rules, caller := Caller(held, held, blocked=frozenset(p for who, p in blocks if who in held)), now)
-        is None
-        and place_refusal(places, caller) is None
-    }
+    holding = _holding(db, tenant, named)
+
+    def judge(principal: str) -> bool:
+        held = holding.get(principal, holding[EVERYONE])
+        caller = Caller(held, held, blocked=frozenset(place for who, place in blocks if who in held))
+        return principal not in disabled and not refusal(rules, caller, now) and not place_refusal(places, caller)
+
+    return holding, judge
 
 
 def _holding(db: Connection, tenant: str, named: Iterable[str]) -> dict[str, frozenset[str]]:

@@ -15,6 +15,8 @@ class Store(SQLModel, table=True):
     timezone: str
     revision: int = Field(sa_type=BigInteger)
     """Counts the changes that Qdrant must follow."""
+    purged: int = Field(sa_type=BigInteger)
+    """The revision of the last erasure. An index that was begun before it must go."""
 
 
 class Tenant(SQLModel, table=True):
@@ -50,12 +52,14 @@ class Version(SQLModel, table=True):
     head: bool
     """The source holds this version now; otherwise it is an earlier state of that file or record."""
     removed: str | None
-    """`withdrawn` or `corrected`: kept for the auditor alone."""
+    """`withdrawn` or `corrected`, and kept for the auditor alone; or `erased`."""
     stamp: str
     """What `stat` said, which spares reading an unchanged file."""
     file_sha256: str
     body_sha256: str
     front_matter: str
+    run: str
+    """The receipt of the change that added it."""
     indexed: int = Field(sa_type=BigInteger)
     edited: int | None = Field(sa_type=BigInteger)
     """When a version with no label or date took over from the one before."""
@@ -119,7 +123,7 @@ class Chunk(SQLModel, table=True):
     page: int | None
     headings: str
     marks: str
-    vector: str
+    vector: str = Field(index=True)
     instruction_like: bool
     statements: bytes
     """What the conflict detector compares."""
@@ -183,6 +187,7 @@ class Key(SQLModel, table=True):
     user: str | None
     agent: str | None
     role: str
+    view_as: bool
     acts_for: str
     ceiling: str | None
     paths: str
@@ -192,7 +197,7 @@ class Key(SQLModel, table=True):
 
 
 class Entry(SQLModel, table=True):
-    """A leaf of a tenant's log. The query and the detail lie outside the leaf, which holds their salted hashes."""
+    """A leaf of a tenant's log. The query, reply and detail lie outside the leaf, which holds their salted hashes."""
 
     __tablename__ = "log_entry"
     __table_args__ = (
@@ -211,11 +216,27 @@ class Entry(SQLModel, table=True):
     door: str
     query_hash: str | None
     detail_hash: str
-    leaf_hash: bytes
+    reply_hash: str | None
+    hashes: bytes
+    """The leaf's hash, then those of the subtrees that it completes."""
     query_salt: bytes | None
     query: str | None
+    reply_salt: bytes | None
+    reply: str | None
+    """What the caller asked for and was served, without the text. A change or a refusal has none."""
     detail_salt: bytes
     detail: str
+
+
+class Mention(SQLModel, table=True):
+    """Which entries served or changed which documents."""
+
+    __tablename__ = "log_mention"
+    __table_args__ = {"sqlite_with_rowid": False}
+
+    document: str = Field(primary_key=True)
+    tenant: str = Field(primary_key=True)
+    seq: int = Field(primary_key=True, sa_type=BigInteger)
 
 
 class LogHead(SQLModel, table=True):
@@ -245,4 +266,5 @@ blocks = _tables["block"]
 disabled_users = _tables["disabled_user"]
 keys = _tables["api_key"]
 entries = _tables["log_entry"]
+mentions = _tables["log_mention"]
 log_heads = _tables["log_head"]

@@ -31,8 +31,8 @@ class Admin:
     def indexer(self, action: str) -> "Indexer":
         from sourcegate.indexing.sync import Indexer
 
-        def record(db: Connection, detail: Mapping[str, object]) -> str:
-            return self._store.record(self._identity, action, detail, db=db)
+        def record(db: Connection, detail: Mapping[str, object], receipt: str) -> None:
+            self._store.record(self._identity, action, detail, db=db, receipt=receipt)
 
         return Indexer(self._catalog, self._tenant, lambda: self._store.encoder, record)
 
@@ -62,6 +62,31 @@ class Admin:
             if version.source in synced
         ]
         return models.Done(changed=True, notes=notes, receipt=change.receipt)
+
+    def erase(self, request: models.OneDocument) -> models.Done:
+        from sourcegate.gateway.erasing import erase_document
+
+        receipt = erase_document(self._store, self.indexer("erase"), request.document)
+        note = "Copies elsewhere stay: in its source, which would bring it back, in other documents, and in backups."
+        return models.Done(changed=True, notes=[note], receipt=receipt)
+
+    def erase_queries(self, request: models.EraseQueries) -> models.Done:
+        from sourcegate.gateway.erasing import erase_queries
+
+        with self._catalog.write() as db:
+            before = dates.start_of(request.before, self._catalog.zone) if request.before else dates.now() + 1
+            count = erase_queries(self._store, db, self._identity, request.user, before)
+        self._catalog.scrub(whole=True)
+        return models.Done(changed=count > 0, notes=[f"{count} queries were erased."])
+
+    def flagged(self, _: BaseModel) -> models.Flagged:
+        query = select(
+            versions.c.document, versions.c.valid_from, versions.c.authority, chunks.c.citation, chunks.c.text
+        ).join_from(versions, chunks)
+        with self._catalog.read() as db:
+            rows = db.execute(query.where(versions.c.tenant == self._tenant, LIVE, chunks.c.instruction_like))
+            hidden = {} if self._identity.role == "owner" else {"text": None}
+            return models.Flagged(passages=[models.Claim.model_validate(row._asdict() | hidden) for row in rows])
 
     def group_add(self, request: models.Members) -> models.GroupChanges:
         def add(db: Connection, group: str) -> tuple[list[str], list[str]]:
@@ -158,7 +183,7 @@ class Admin:
         with self._catalog.write() as db:
             secret, key = keys.create(
                 db,
-                **request.model_dump(include={"user", "agent", "role", "ceiling"}),
+                **request.model_dump(include={"user", "agent", "role", "ceiling", "view_as"}),
                 tenant=self._tenant,
                 acts_for=dump(request.acts_for),
                 paths=dump([place_name(path) for path in request.paths]),

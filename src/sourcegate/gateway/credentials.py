@@ -29,7 +29,7 @@ def authenticate(
             key = keys.find(db, bearer)
         if key is None:
             raise Unauthenticated("This key is not known. Check it, or make one with `sourcegate key create`.")
-        identity = Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id)
+        identity = Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id, view_as=key.view_as)
     with store.logging_refusals(identity, "authenticate"):
         if key and key.revoked is not None:
             raise Unauthenticated("The key was revoked. Ask an administrator for a new one.")

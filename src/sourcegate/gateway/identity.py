@@ -1,6 +1,6 @@
 """Who is asking, as their credential says."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sourcegate.acl.rules import Sensitivity
 
@@ -21,3 +21,14 @@ class Identity(NamedTuple):
     """If any, the user must count as one of these."""
     ceiling: Sensitivity | None = None
     paths: tuple[str, ...] = ()
+    view_as: bool = False
+
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> "Identity":
+        """From JSON."""
+        return cls(**{name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()})  # type: ignore[arg-type]
+
+    def limits(self) -> dict[str, object]:
+        """What, beside the user's name, decides what is read."""
+        named = ("groups", "groups_claim", "acts_for", "ceiling", "paths")
+        return {name: getattr(self, name) for name in named if getattr(self, name) != self._field_defaults[name]}

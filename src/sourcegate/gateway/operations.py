@@ -10,6 +10,7 @@ from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models import admin, assembly, audit, reading
 from sourcegate.gateway.store import Store
 from sourcegate.indexing.report import Report
+from sourcegate.provenance.bundle import Bundle
 
 TURN_POLL_SECONDS = 0.02
 
@@ -38,6 +39,7 @@ OPERATIONS = {
         ("list_documents", "POST /v1/list", reading.ListDocuments, reading.Listing, "List readable documents"),
         ("history", "POST /v1/history", reading.HistoryOf, reading.History, "List a document's versions"),
         ("diff", "POST /v1/diff", reading.DiffOf, reading.Diff, "Show what changed between two versions"),
+        ("proof", "POST /v1/proof", reading.Receipt, Bundle, "Turn a receipt into a bundle that verifies offline"),
         ("verify", "POST /v1/verify", reading.Verify, reading.Verification, "Check an answer's citations"),
         ("assemble", "POST /v1/assemble", assembly.Assemble, assembly.Assembly, "Build a whole prompt", True),
     ),
@@ -46,6 +48,9 @@ OPERATIONS = {
         ("put_document", "PUT /v1/documents", admin.PutDocument, Report, "Add or replace a version"),
         ("put_documents", "PUT /v1/documents/batch", admin.PutDocuments, Report, "Add or replace several versions"),
         ("delete", "DELETE /v1/documents", admin.DeleteDocuments, admin.Done, "Withdraw documents"),
+        ("erase", "POST /v1/erase", admin.OneDocument, admin.Done, "Remove a document for good", True),
+        ("erase_queries", "POST /v1/erase-queries", admin.EraseQueries, admin.Done, "Remove queries from the log"),
+        ("flagged", "GET /v1/flagged", admin.Nothing, admin.Flagged, "Passages that read like instructions"),
         ("group_add", "POST /v1/groups/add", admin.Members, admin.GroupChanges, "Define a group, and add members"),
         ("group_remove", "POST /v1/groups/remove", admin.Members, admin.GroupChanges, "Remove members"),
         ("group_load", "PUT /v1/groups", admin.Groups, admin.GroupChanges, "Replace the members of these groups"),
@@ -66,7 +71,10 @@ OPERATIONS = {
         "auditor",
         ("entries", "GET /v1/audit", audit.ListEntries, audit.Entries, "List log entries"),
         ("entry", "GET /v1/audit/entry", audit.OneEntry, audit.Entry, "Show one log entry"),
-        ("verify_log", "GET /v1/audit/verify", admin.Nothing, audit.Verified, "Check the whole log"),
+        ("verify_log", "GET /v1/audit/verify", audit.VerifyLog, audit.Verified, "Check the whole log"),
+        ("checkpoint", "GET /v1/audit/checkpoint", admin.Nothing, audit.Signed, "Export a signed checkpoint"),
+        ("exposure", "GET /v1/audit/exposure", admin.OneDocument, audit.Exposure, "Who was given a document"),
+        ("replay", "POST /v1/audit/replay", audit.OneEntry, audit.Replay, "Rebuild what an entry served", True),
     ),
 }
 # fmt: on

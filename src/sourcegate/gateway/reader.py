@@ -14,6 +14,7 @@ from sourcegate.catalog.tables import chunks, versions
 from sourcegate.catalog.timeline import current, in_force
 from sourcegate.errors import Invalid, NotFound
 from sourcegate.gateway.context import render
+from sourcegate.gateway.context.frames import frame
 from sourcegate.gateway.context.tokens import count
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models import reading as models
@@ -24,12 +25,15 @@ from sourcegate.gateway.search import editions, passages
 from sourcegate.gateway.search.findings import Findings
 from sourcegate.gateway.search.resolve import resolve
 from sourcegate.gateway.search.shortlist import Question, Words, lapsed, shortlist, wanted, without_label
+from sourcegate.gateway.search.trace import Trace
 from sourcegate.gateway.store import Store
-from sourcegate.provenance.questions import served_to
+from sourcegate.provenance.bundle import Bundle
+from sourcegate.provenance.questions import bundle, served_to
 from sourcegate.retrieval.fusion import SCALES, Scale
 from sourcegate.retrieval.terms import Keywords, query_weights
 
-SERVED = ("citation", "chunk", "document", "version", "start", "end", "sha256")
+SERVED = ("citation", "chunk", "version_id", "document", "version", "valid_from", "start", "end", "sha256")
+FRAMED = ("search", "fetch", "history", "diff")
 Reply = TypeVar("Reply", bound=models.Contextual)
 
 
@@ -39,28 +43,60 @@ class Reader:
         self._zone = store.catalog.zone
 
     def search(self, request: models.Search) -> models.Packet:
-        scope, findings = self._find(request)
+        scope, findings = self.find(request)
         packet = findings.packet(request.budget, request.format)
-        return self._recorded("search", request, scope, packet, packet.status, packet.evidence)
+        trace = findings.decided(packet.evidence)
+        trace.done("pack", len(packet.evidence))
+        if request.explain:
+            with self._reading("search", request) as (db, scope, _):
+                named = passages.recheck(
+                    db, scope, [chunk for chunk, (_, fate) in trace.fates.items() if fate != "failed_recheck"]
+                )
+            packet.candidates = [
+                models.Considered(
+                    citation=named[chunk].citation, document=named[chunk].document, score=score, fate=fate
+                )
+                for chunk, (score, fate) in trace.fates.items()
+                if chunk in named
+            ]
+        settings = {
+            "model": self._store.catalog.model,
+            "withhold_instructions": self._store.settings.withhold_instructions,
+        }
+        detail = {"as_of": packet.as_of, "settings": settings, **trace.logged()}
+        return self._recorded("search", request, scope, packet, packet.status, packet.evidence, **detail)
 
-    def _find(self, request: models.Asking) -> tuple[Scope, Findings]:
-        zone, words = self._zone, self._words(without_label(request.query, request.version))
+    def find(self, request: models.Asking) -> tuple[Scope, Findings]:
+        """Scope, retrieve, recheck and resolve. Whoever hands any of it on must record that."""
+        zone, trace = self._zone, Trace()
+        words = self._words(without_label(request.query, request.version))
+        trace.done("encode", 1)
         with self._store.searching() as (db, index):
             now = dates.now()
             moment = dates.moment_of(request.as_of, zone, now)
             scope = self._store.scopes.of(db, self._identity, now)
+            trace.done("scope", len(scope.audience.tags))
             question = Question(words, moment, request.version, request.as_of is not None, wanted(request.filter))
-            best = shortlist(db, index, scope, question, request.limit)
+            best = shortlist(db, index, scope, question, request.limit, trace)
             past = lapsed(db, index, scope, question, best)
             rows = [chunk for chunk, _ in best]
             found = [passages.evidence(chunk, score, zone, moment, now) for chunk, score in best]
             editions.annotate(db, scope, found, rows, moment, zone)
-        out_of_force = [
-            passages.omitted(passages.evidence(chunk, 0, zone, moment, now), editions.standing(chunk, moment, zone))
-            for chunk in past
-        ]
+        out_of_force = []
+        for chunk in past:
+            out_of_force.append(
+                passages.omitted(passages.evidence(chunk, 0, zone, moment, now), editions.standing(chunk, moment, zone))
+            )
+            trace.decide(chunk.id, out_of_force[-1].reason)
         resolved = resolve(rows, found, request.limit)
-        return scope, Findings(resolved, out_of_force, words.keywords, dates.show(moment, zone), zone)
+        trace.done("resolve", len(resolved.disputes))
+        return scope, Findings(resolved, out_of_force, words.keywords, dates.show(moment, zone), zone, trace)
+
+    def proof(self, request: models.Receipt) -> Bundle:
+        identity = self._identity
+        with self._store.catalog.read() as db:
+            self._store.scopes.of(db, identity, dates.now())
+            return bundle(db, self._store.log, identity.tenant, identity.user, identity.agent, request.receipt)
 
     def fetch(self, request: models.Fetch) -> models.Passage:
         citation, part = passages.split_citation(request.citation)
@@ -184,7 +220,7 @@ class Reader:
             pass
         findings = []
         for asking in request.queries:
-            scope, found = narrowed._find(asking)
+            scope, found = narrowed.find(asking)
             findings.append(found)
         assembly = assemble(request, findings, ceiling, now, self._zone)
         omitted = [one.model_dump() for one in assembly.omitted]
@@ -215,16 +251,25 @@ class Reader:
         evidence: Sequence[Evidence],
         **more: object,
     ) -> Reply:
-        served = [{name: getattr(one, name) for name in SERVED} for one in evidence]
-        detail = {"access_revision": scope.revision, "served": served, "context_sha256": sha256(reply.context)}
-        reply.receipt = self._log(action, request, outcome, detail | more)
+        for one in (*evidence, reply):
+            if isinstance(one, Evidence):
+                one.url = one.url or f"{self._store.settings.public_url or ''}/cite/{one.citation}"
+        served = [
+            {name: getattr(one, name) for name in SERVED}
+            | {"header": one.header and (one.header.start, one.header.end)}
+            for one in evidence
+        ]
+        detail = {"access_revision": scope.revision, "credential": self._identity.limits(), **more}
+        # Other replies hold words that aren't evidence (titles, or the caller's own), and those can't be erased.
+        if action in FRAMED and getattr(request, "format", None) != "manifest":
+            detail["frame"] = frame(reply.context, evidence)
+        reply.receipt = self._log(action, request, outcome, detail, served=served, context_sha256=sha256(reply.context))
         return reply
 
-    def _log(self, action: str, request: models.Read, outcome: str, detail: dict[str, object]) -> str:
+    def _log(self, action: str, request: models.Read, outcome: str, detail: dict[str, object], **sent: object) -> str:
         if isinstance(request, Assemble):
             asked = request.logged()
         else:
             asked = request.model_dump(exclude={"query", "answer"}, exclude_none=True)
-        return self._store.record(
-            self._identity, action, {"request": asked, **detail}, outcome, getattr(request, "query", None)
-        )
+        reply = {"request": asked, "served": [], **sent}
+        return self._store.record(self._identity, action, detail, outcome, getattr(request, "query", None), reply=reply)

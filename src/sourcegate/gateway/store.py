@@ -120,12 +120,25 @@ class Store:
         outcome: str = "done",
         query: str | None = None,
         db: "Connection | None" = None,
+        reply: Mapping[str, object] | None = None,
+        receipt: str | None = None,
     ) -> str:
         """Logs an event and returns its receipt. With `db`, the entry lands with that transaction."""
-        from sourcegate.provenance.log import Event
+        from sourcegate.provenance.log import Event, new_receipt
 
         detail = {**detail, "key": identity.key} if identity.key else detail
-        event = Event(identity.tenant, action, outcome, identity.user, identity.agent, identity.door, detail, query)
+        event = Event(
+            identity.tenant,
+            action,
+            outcome,
+            identity.user,
+            identity.agent,
+            identity.door,
+            detail,
+            query,
+            reply,
+            receipt or new_receipt(),
+        )
         if db is None:
             self.log.record(event)
         else:

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import tzinfo
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sourcegate.catalog import dates
 from sourcegate.catalog.database import Record, batches
 from sourcegate.catalog.documents import LIVE, stated
-from sourcegate.catalog.encoding import dump, load
+from sourcegate.catalog.encoding import dump, load, sha256
 from sourcegate.catalog.settle import next_revision, settle
 from sourcegate.catalog.tables import bodies, chunks, supersessions, versions
 from sourcegate.catalog.timeline import timeline
@@ -17,6 +18,7 @@ from sourcegate.indexing.declare import Claim, Declared, claim, is_plain
 from sourcegate.indexing.edition import Edition
 from sourcegate.indexing.moves import carry_blocks
 from sourcegate.indexing.plan import Step
+from sourcegate.provenance.log import new_receipt
 
 _SOURCE = (versions.c.tenant == bindparam("tenant")) & LIVE
 _NEIGHBOURS = (
@@ -36,7 +38,9 @@ class Change:
         self._arrived: list[Record] = []
         self.touched: set[str] = set()
         """The ids of the documents that changed."""
-        self.receipt = ""
+        self.receipt = new_receipt()
+        self.detail: dict[str, list[Any]] = {}
+        """More for its log entry."""
 
     def finish(self) -> None:
         settle(self.db, self._tenant, self.touched, self._revision, self._zone)
@@ -135,6 +139,7 @@ class Change:
                 **where,
                 **declared._asdict(),
                 "head": True,
+                "run": self.receipt,
                 "stamp": step.item.stamp,
                 "file_sha256": step.item.sha256(),
                 "body_sha256": edition.body_sha256,
@@ -154,6 +159,7 @@ class Change:
         self.db.execute(bodies.insert(), {"version": new.id, "text": edition.text})
         self.db.execute(chunks.insert(), [{**row, "version": new.id} for row in edition.chunks])
         self._link(new.id, declared)
+        self.detail.setdefault("published", []).append((new.id, sha256(edition.text)))
         self.touched.add(declared.document)
         if not own:
             self._arrived.append(new)

@@ -17,7 +17,7 @@ from sourcegate.retrieval.terms import passage_weights
 
 BATCH = 500
 
-_REVISION = select(stores.c.revision)
+_REVISION = select(stores.c.revision, stores.c.purged)
 _JOINED = versions.join(chunks)
 
 
@@ -27,8 +27,8 @@ def reconcile(db: Connection, index: Index, check: bool = False) -> int:
     It embeds nothing, and doing any part of it twice is harmless. With `check`, an index that then holds
     the wrong number of points is built again.
     """
-    revision = db.scalars(_REVISION).one()
-    if index.revision > revision:  # The catalog was put back from a copy.
+    revision, purged = db.execute(_REVISION).one()
+    if not purged <= index.revision <= revision:  # Something was erased, or the catalog was put back from a copy.
         index.clear()
     count = 0 if index.revision == revision else _apply(db, index)
     if check and index.count() != db.scalar(select(func.count()).select_from(_JOINED).where(PUBLISHED)):

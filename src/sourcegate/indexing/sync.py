@@ -37,8 +37,8 @@ class Indexer:
     catalog: Catalog
     tenant: str
     encoder: Callable[[], Encoder]
-    record: Callable[[Connection, Mapping[str, object]], str]
-    """Logs a change within its transaction."""
+    record: Callable[[Connection, Mapping[str, object], str], object]
+    """Logs a change within its transaction, under the given receipt."""
     committed: Callable[[], None] = lambda: None
     progress: Callable[[int, int], None] = lambda done, total: None
     """Told how many bytes of the changed items are done."""
@@ -49,7 +49,7 @@ class Indexer:
             change = Change(db, self.tenant, self.catalog.zone)
             yield change
             change.finish()
-            change.receipt = self.record(db, {**detail, "documents": sorted(change.touched)})
+            self.record(db, {**detail, **change.detail, "documents": sorted(change.touched)}, change.receipt)
         self.committed()
 
 

@@ -1,7 +1,5 @@
 """Appending to a tenant's log."""
 
-import base64
-import hashlib
 import os
 import secrets
 import threading
@@ -11,23 +9,29 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
-from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import Connection, bindparam, select
 
 from sourcegate.catalog import dates
 from sourcegate.catalog.database import Catalog
 from sourcegate.catalog.encoding import dump
-from sourcegate.catalog.tables import entries, log_heads
-from sourcegate.errors import Unavailable
+from sourcegate.catalog.tables import entries, log_heads, mentions
+from sourcegate.errors import NotFound, Unavailable
+from sourcegate.provenance.leaves import documents_of, leaf, salted
 from sourcegate.provenance.merkle import Tree, leaf_hash
-
-LEAF = ("tenant", "seq", "receipt", "at", "action", "outcome", "user", "agent", "door", "query_hash", "detail_hash")
+from sourcegate.provenance.notes import Checkpoint, Verifier
 
 _HEAD = select(log_heads).where(log_heads.c.tenant == bindparam("log"))
 _MOVE_HEAD = log_heads.update().where(log_heads.c.tenant == bindparam("log"))
 _INSERT = entries.insert()
+_MENTION = mentions.insert()
+
+
+def new_receipt() -> str:
+    """It starts with the time, so that appends stay at the end of the receipts' index."""
+    return f"{dates.now():011x}{secrets.token_hex(7)}"
 
 
 @dataclass(frozen=True)
@@ -40,17 +44,8 @@ class Event:
     door: str
     detail: Mapping[str, object]
     query: str | None = None
-    receipt: str = field(default_factory=lambda: f"{dates.now():011x}{secrets.token_hex(7)}")
-    """It starts with the time, so that appends stay at the end of the receipts' index."""
-
-
-def leaf(entry: Mapping[Any, Any]) -> bytes:
-    """The canonical JSON (RFC 8785) that the tree commits to."""
-    return dump({name: entry[name] for name in LEAF}).encode()
-
-
-def salted(salt: bytes, text: str) -> str:
-    return hashlib.sha256(salt + text.encode()).hexdigest()
+    reply: Mapping[str, object] | None = None
+    receipt: str = field(default_factory=new_receipt)
 
 
 class Log:
@@ -100,15 +95,19 @@ class Log:
                 "The log's head doesn't match its signature, so nothing more is recorded or served. "
                 "Run `sourcegate audit verify`, and put back the store from a backup."
             )
-        rows = []
-        for event in events:
-            rows.append(_row(event, tree.size))
-            tree.append(rows[-1]["leaf_hash"])
+        rows = [_row(event, tree) for event in events]
         db.execute(_INSERT, rows)
+        named = [
+            {"document": document, "tenant": tenant, "seq": row["seq"]}
+            for row in rows
+            for document in documents_of(row["reply"], row["detail"])
+        ]
+        if named:
+            db.execute(_MENTION, named)
         moved = {
             "size": tree.size,
             "peaks": tree.peaks,
-            "signature": self._signing_key(db).sign(self._checkpoint(tenant, tree)),
+            "signature": self._signing_key(db).sign(self._checkpoint(tenant, tree).encode()),
         }
         if head:
             db.execute(_MOVE_HEAD, {"log": tenant, **moved})
@@ -116,12 +115,18 @@ class Log:
             db.execute(log_heads.insert(), {"tenant": tenant, **moved})
         self._last_heads[tenant] = (tree.size, tree.peaks)
 
+    def verifier(self, db: Connection, tenant: str) -> Verifier:
+        return Verifier(self._origin(tenant), self._signing_key(db).public_key().public_bytes_raw())
+
     def signed(self, db: Connection, tenant: str, tree: Tree, signature: bytes) -> bool:
-        try:
-            self._signing_key(db).public_key().verify(signature, self._checkpoint(tenant, tree))
-        except InvalidSignature:
-            return False
-        return True
+        return self.verifier(db, tenant).signs(self._checkpoint(tenant, tree), signature)
+
+    def checkpoint(self, db: Connection, tenant: str) -> str:
+        """The head as a signed note. Nothing is signed anew, so an altered head gives a note that fails."""
+        head = db.execute(_HEAD, {"log": tenant}).first()
+        if head is None:
+            raise NotFound("This tenant's log is empty. Check --tenant, or index something first.")
+        return self.verifier(db, tenant).note(self._checkpoint(tenant, Tree(head.size, head.peaks)), head.signature)
 
     def _signing_key(self, db: Connection) -> Ed25519PrivateKey:
         """Made with the first entry, whose write lock keeps two processes from making one each."""
@@ -137,25 +142,25 @@ class Log:
                 ) from None
         return self._key
 
-    def _checkpoint(self, tenant: str, tree: Tree) -> bytes:
-        return (
-            f"sourcegate/{self._catalog.id}/{tenant}\n{tree.size}\n{base64.b64encode(tree.root()).decode()}\n".encode()
-        )
+    def _origin(self, tenant: str) -> str:
+        return f"sourcegate/{self._catalog.id}/{quote(tenant, safe='')}"
+
+    def _checkpoint(self, tenant: str, tree: Tree) -> str:
+        return Checkpoint(self._origin(tenant), tree.size, tree.root()).text()
 
 
-def _row(event: Event, seq: int) -> dict[str, Any]:
-    detail, detail_salt, query_salt = dump(event.detail), os.urandom(16), os.urandom(16)
-    row = {
-        **vars(event),
-        "seq": seq,
-        "at": dates.now(),
-        "detail": detail,
-        "detail_salt": detail_salt,
-        "detail_hash": salted(detail_salt, detail),
-        "query_salt": None if event.query is None else query_salt,
-        "query_hash": None if event.query is None else salted(query_salt, event.query),
-    }
-    return {**row, "leaf_hash": leaf_hash(leaf(row))}
+def _row(event: Event, tree: Tree) -> dict[str, Any]:
+    """Appends the event to the tree."""
+    row = {**vars(event), "seq": tree.size, "at": dates.now()}
+    reply = None if event.reply is None else dump(event.reply)
+    for part, text in (("query", event.query), ("reply", reply), ("detail", dump(event.detail))):
+        salt = os.urandom(16)
+        row |= {
+            part: text,
+            f"{part}_salt": None if text is None else salt,
+            f"{part}_hash": None if text is None else salted(salt, text),
+        }
+    return {**row, "hashes": tree.append(leaf_hash(leaf(row)))}
 
 
 def _write_durably(file: Path, content: bytes) -> None:

@@ -5,22 +5,23 @@ import signal
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from sourcegate.acl import principals
 from sourcegate.errors import Invalid
 from sourcegate.gateway.cli.show import show
 from sourcegate.gateway.cli.terminal import BadUsage, say
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.models import admin, assembly, reading
+from sourcegate.gateway.models import admin, assembly, audit, reading
 from sourcegate.gateway.operations import OPERATIONS, perform
 from sourcegate.gateway.store import Store
-from sourcegate.indexing.fields import Fields, validate
+from sourcegate.indexing.fields import Fields, Model, validate
 from sourcegate.settings import load_settings
 
+MAX_PROOF_BYTES = 16 * 2**20
 CREATE_A_STORE = ("demo", "index", "serve", "group_add", "group_load", "key_create", "user_disable")
 
 
@@ -54,7 +55,10 @@ def opened(args: Namespace) -> closing[Store]:
 
 
 def _request(args: Namespace, **given: object) -> BaseModel:
-    model = OPERATIONS[args.run].request
+    return _filled(OPERATIONS[args.run].request, args, **given)
+
+
+def _filled(model: type[Model], args: Namespace, **given: object) -> Model:
     typed = {name: value for name in model.model_fields if (value := getattr(args, name, None)) is not None}
     with usage():
         return validate(model, {**typed, **given})
@@ -128,6 +132,42 @@ def _mcp(args: Namespace, identity: Identity) -> None:
         serve_stdio(store, identity._replace(door="mcp", role="reader", ceiling=limits.ceiling, paths=paths))
 
 
+def _text(file: str) -> str:
+    from sourcegate.indexing.plaintext import decode, read_bytes
+
+    try:
+        return decode(read_bytes(Path(file), MAX_PROOF_BYTES))
+    except Invalid as error:
+        raise Invalid(f"{file}: {error}") from None
+
+
+def _since(args: Namespace) -> BaseModel:
+    note = args.since and _text(args.since)
+    with suppress(ValueError, LookupError, TypeError):  # It may have been saved with --json.
+        note = json.loads(note)["checkpoint"]
+    return _request(args, since=note)
+
+
+def _check(args: Namespace, _: Identity) -> None:
+    from sourcegate.provenance.bundle import Bundle, check
+    from sourcegate.provenance.notes import Verifier
+
+    try:
+        bundle = Bundle.model_validate_json(_text(args.file))
+    except ValidationError:
+        raise Invalid(f"{args.file} is not a bundle. Make one with `sourcegate proof`.") from None
+    say(json.dumps({"verified": True, **check(bundle, Verifier.parse(args.key))}, indent=2, ensure_ascii=False))
+
+
+def _export(args: Namespace, identity: Identity) -> None:
+    from sourcegate.gateway.exports import export
+
+    request = _filled(audit.Export, args)
+    with opened(args) as store:
+        for part in export(store, identity, request):
+            say(part.removesuffix("\n"))
+
+
 def exit_on_sigterm() -> None:
     """Unwinds, so that the index is flushed and the socket removed."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -136,11 +176,14 @@ def exit_on_sigterm() -> None:
 _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
     "index": _index,
     "demo": _demo,
+    "check": _check,
+    "export": _export,
     "serve": _serve,
     "mcp": _mcp,
 }
 _REQUESTS: dict[str, Callable[[Namespace], BaseModel]] = {
     "group_load": _groups,
+    "verify_log": _since,
     "assemble": _assembly,
     "verify": lambda args: _request(args, answer=sys.stdin.read() if args.answer == "-" else args.answer),
     "reindex": lambda args: _request(args, rebuild=True),

@@ -41,6 +41,7 @@ _COMMON = (
 _AS = _arg("--as", "the user to read as", "USER", dest="reader", required=True)
 _BUDGET = _arg("--budget", "the most tokens to return", "TOKENS", type=int)
 _DOC = _arg("document", "a document's id", "DOC")
+_YES = _arg("--yes", "confirm what can't be undone", action="store_true", required=True)
 _USER = _arg("user", "a user's name", "USER")
 _GROUP = _arg("group", "a group's bare name", "GROUP")
 _MEMBER = "user:NAME or group:NAME"
@@ -101,6 +102,7 @@ def _reading(top: _Commands) -> None:
         _arg("--limit", "the most passages to return (default: 8)", "N", type=int),
         _BUDGET,
         _arg("--format", "print what a model would be given instead: text, manifest or anthropic", "F"),
+        _switch("--explain", "also say what became of each candidate"),
         _arg("--filter", 'JSON, such as {"path": "handbook/hr", "metadata.team": "legal"}', "JSON", type=json.loads),
     )
     top.add(
@@ -135,6 +137,13 @@ def _reading(top: _Commands) -> None:
         _AS,
         _arg("--format", "openai, anthropic or yaml (default: the file's, or openai)", "F"),
     )
+    top.add(
+        "proof",
+        "proof",
+        "turn a receipt into a bundle that verifies offline",
+        _arg("receipt", "of one of the user's replies", "RECEIPT"),
+        _AS,
+    )
     topic = _arg("--query", "only changes on this topic", "QUERY")
     top.add(
         "history",
@@ -161,6 +170,8 @@ def _reading(top: _Commands) -> None:
 
 def _administering(top: _Commands) -> None:
     top.add("delete", "delete", "withdraw documents", _arg("id", "a document's id", "DOC", nargs="+"))
+    top.add("erase", "erase", "remove a document and all its versions for good", _DOC, _YES)
+    top.add("flagged", "flagged", "list passages that read like instructions to a model")
     group = top.group("group", "define groups and their members")
     group.add(
         "add", "group_add", "define a group, and add members", _GROUP, _arg("members", _MEMBER, "MEMBER", nargs="*")
@@ -190,6 +201,7 @@ def _administering(top: _Commands) -> None:
             action="append",
         ),
         _arg("--role", "reader (default), administrator or auditor", "ROLE"),
+        _switch("--view-as", "let its holder see the console as any user, which is logged"),
         _arg("--expires", "the key's last day", "DATE"),
         *_LIMITS,
     )
@@ -198,14 +210,52 @@ def _administering(top: _Commands) -> None:
 
 
 def _auditing(audit: _Commands) -> None:
+    selection = (
+        _arg("--user", "only this user's", "USER"),
+        _arg("--agent", "only this agent's", "NAME"),
+        _arg("--document", "only those that served or changed this document", "DOC"),
+        _arg("--outcome", "such as found, not_found or refused", "OUTCOME"),
+        _arg("--since", "only from this date", "DATE"),
+        _arg("--until", "only up to this date", "DATE"),
+    )
+    receipt = _arg("receipt", "a receipt, or an entry's number", "RECEIPT")
     audit.add(
         "list",
         "entries",
         "list the latest entries",
-        _arg("--user", "only this user's", "USER"),
-        _arg("--agent", "only this agent's", "NAME"),
+        *selection,
         _arg("--before", "only entries before this number", "SEQ", type=int),
         _arg("--limit", "default: 50", "N", type=int),
     )
-    audit.add("show", "entry", "show one entry", _arg("receipt", "a receipt, or an entry's number", "RECEIPT"))
-    audit.add("verify", "verify_log", "check that the log has not been touched")
+    audit.add("show", "entry", "show one entry", receipt)
+    audit.add(
+        "verify",
+        "verify_log",
+        "check that the log and the stored text have not been touched",
+        _arg("--since", "also that the log only grew since this checkpoint", "FILE"),
+    )
+    audit.add("checkpoint", "checkpoint", "print a signed checkpoint, to keep elsewhere")
+    audit.add("exposure", "exposure", "show who was given a document, and whether they still may read it", _DOC)
+    audit.add(
+        "replay",
+        "replay",
+        "rebuild what an entry served",
+        receipt,
+        _arg("--as", "show the text that this user may read", "USER", dest="reader"),
+    )
+    audit.add("export", "export", "print the log", *selection, _arg("--format", "jsonl (default), csv or prov", "F"))
+    audit.add(
+        "check",
+        "check",
+        "check a bundle from `proof`, with no store",
+        _arg("file", "the bundle", "FILE"),
+        _arg("--key", "the log's public key", "KEY", required=True),
+    )
+    audit.add(
+        "erase-queries",
+        "erase_queries",
+        "remove queries from the log for good",
+        selection[0],
+        _arg("--before", "only those from before this date", "DATE"),
+        _YES,
+    )

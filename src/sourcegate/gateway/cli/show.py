@@ -74,6 +74,11 @@ def _(packet: reading.Packet) -> Iterator[str]:
         yield line(f"Conflict between [{conflict.refs[0]}] and [{conflict.refs[1]}] ({outcome}): {conflict.reason}")
     if packet.status == "not_found":
         yield "Nothing relevant was found in what this user may read."
+    if packet.candidates:
+        yield from table(
+            ("FATE", "SCORE", "CITE", "DOCUMENT"),
+            ((c.fate, c.score, c.citation, c.document) for c in packet.candidates),
+        )
     for omitted in packet.omitted:
         yield line(f"Omitted ({omitted.reason}): {omitted.document} · cite {omitted.citation}")
     yield f"{packet.status} · untrusted · as of {packet.as_of[:10]} · {packet.tokens} tokens · receipt {packet.receipt}"
@@ -142,9 +147,7 @@ def _(history: reading.History) -> Iterator[str]:
 def _(found: admin.Contradictions) -> Iterator[str]:
     for conflict in found.conflicts:
         yield line(f"{conflict.reason} ({conflict.resolution})")
-        for side in conflict.sides:
-            yield line(f"  {side.document} · cite {side.citation}")
-            yield from _indented(side.text or "")
+        yield from _claim_lines(conflict.sides)
     yield f"{len(found.conflicts)} found. Finding none doesn't prove that the documents agree."
 
 
@@ -263,3 +266,47 @@ def _(log: audit.Entries) -> Iterator[str]:
 @lines.register
 def _(verified: audit.Verified) -> Iterator[str]:
     yield f"The log is sound: {verified.size} entries, root {verified.root}"
+
+
+@lines.register
+def _(signed: audit.Signed) -> Iterator[str]:
+    complain(f"Public key: {signed.public_key}")
+    yield signed.checkpoint.rstrip()
+
+
+@lines.register
+def _(exposure: audit.Exposure) -> Iterator[str]:
+    yield from table(
+        ("USER", "AGENT", "VERSION", "TIMES", "LAST", "STILL MAY", "PASSAGES"),
+        (
+            (r.user, r.agent, r.version, r.times, r.last[:19], "yes" if r.may_still_read else "no", _some(r.citations))
+            for r in exposure.readers
+        ),
+    )
+
+
+@lines.register
+def _(replay: audit.Replay) -> Iterator[str]:
+    entry = replay.entry
+    yield line(f"Entry {entry.seq}: {entry.action} by {entry.user} at {entry.at}: {entry.query or ''}")
+    for passage in replay.passages:
+        yield line(f"{passage.document} · cite {passage.citation} · {passage.state}")
+        yield from _indented(passage.text or "(Text is shown only with --as, to a user who may read it.)")
+    if replay.context_verified:
+        yield "The whole context was rebuilt, and has the recorded hash."
+    if today := replay.today:
+        yield "Today's answer is the same." if today.same else f"Today's answer differs ({today.status})."
+        for sign, changed in (("-", today.lost), ("+", today.gained)):
+            yield from (line(f"  {sign} {document} · cite {citation}") for document, citation in changed)
+
+
+@lines.register
+def _(flagged: admin.Flagged) -> Iterator[str]:
+    yield from _claim_lines(flagged.passages)
+    yield f"{len(flagged.passages)} flagged."
+
+
+def _claim_lines(claims: Iterable[admin.Claim]) -> Iterator[str]:
+    for claim in claims:
+        yield line(f"  {claim.document} · cite {claim.citation}")
+        yield from _indented(claim.text or "")

@@ -1,6 +1,7 @@
 """Packets in the shapes that particular hosts ask for. The text in each is as inert as that of `context`."""
 
 from typing import Any
+from urllib.parse import urljoin
 
 from sourcegate.gateway.context import render
 from sourcegate.gateway.models.reading import Evidence, Packet
@@ -46,7 +47,7 @@ def dify_records(packet: Packet, least_score: float) -> list[dict[str, Any]]:
 
 def chatgpt_result(evidence: Evidence, address: str) -> dict[str, Any]:
     """ChatGPT cites only a result that has a URL."""
-    url = evidence.url or f"{address}/cite/{evidence.citation}"
+    url = urljoin(address, evidence.url)
     return {"id": evidence.citation, "title": render.inert(render.place(evidence)), "url": url}
 
 

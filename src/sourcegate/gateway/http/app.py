@@ -7,12 +7,14 @@ from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 from pydantic import BaseModel
 
 from sourcegate.errors import Invalid, SourcegateError, Unauthenticated, describe
+from sourcegate.gateway.exports import MEDIA_TYPES, export
 from sourcegate.gateway.http.limits import BodyLimit
 from sourcegate.gateway.identity import Identity
+from sourcegate.gateway.models.audit import Export
 from sourcegate.gateway.operations import OPERATIONS, Operation, perform
 from sourcegate.gateway.store import Store
 
@@ -33,12 +35,15 @@ def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
         **options,
     )
     app.add_middleware(BodyLimit)
+    # Left to the first request, FastAPI's validators would be built outside its own warning filter.
+    for model in (
+        Export,
+        *(model for operation in OPERATIONS.values() for model in (operation.request, operation.reply)),
+    ):
+        model.model_config["defer_build"] = False
+        model.model_rebuild()
     for operation in OPERATIONS.values():
         method, path = operation.route.split()
-        # Left to the first request, FastAPI's validator would be built outside its own warning filter.
-        operation.request.model_config["defer_build"] = False
-        operation.request.model_rebuild()
-        operation.reply.model_rebuild()
         app.add_api_route(
             path,
             _endpoint(store, identify, operation, method),
@@ -50,6 +55,12 @@ def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
             responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
             openapi_extra={"security": [{"bearer": []}]},
         )
+
+    @app.get(
+        "/v1/audit/export", summary="Export the log", tags=["auditor"], openapi_extra={"security": [{"bearer": []}]}
+    )
+    def audit_export(http: Request, request: Annotated[Export, Query()]) -> StreamingResponse:
+        return StreamingResponse(export(store, identify(http), request), media_type=MEDIA_TYPES[request.format])
 
     @app.get("/healthz", summary="Whether the process is up")
     async def healthz() -> dict[str, str]:

@@ -14,7 +14,7 @@ IDENTITY_HEADER = "Sourcegate-Identity"
 
 def forward(path: str, identity: Identity, route: str, request: BaseModel, reply: type[BaseModel]) -> BaseModel | None:
     """None if the owner has gone. The standard library's client is used because it imports in no time."""
-    headers = {"Content-Type": "application/json", IDENTITY_HEADER: json.dumps(identity)}
+    headers = {"Content-Type": "application/json", IDENTITY_HEADER: json.dumps(identity._asdict())}
     connection = HTTPConnection("localhost")
     try:
         connection.sock = socket.socket(socket.AF_UNIX)
@@ -35,7 +35,3 @@ def forward(path: str, identity: Identity, route: str, request: BaseModel, reply
         if kind
         else SourcegateError("The process that serves this store failed. See its output.")
     )
-
-
-def forwarded_identity(header: str) -> Identity:
-    return Identity._make(tuple(value) if isinstance(value, list) else value for value in json.loads(header))

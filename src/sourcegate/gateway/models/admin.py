@@ -65,6 +65,7 @@ class CreateKey(Request):
     ceiling: Level | None = None
     paths: list[Id] = []
     expires: Date | None = None
+    view_as: bool = Field(False, description="Lets its holder see the console as any user, which is logged.")
 
     @model_validator(mode="after")
     def _one_holder(self) -> Self:
@@ -72,7 +73,7 @@ class CreateKey(Request):
             raise Invalid("a key is for one user or one agent. Give user or agent")
         if self.agent and not self.acts_for:
             raise Invalid("an agent's key must say whom it may act for. Pass --for group:NAME (acts_for over HTTP)")
-        if self.agent and self.role != "reader":
+        if self.agent and (self.role != "reader" or self.view_as):
             raise Invalid("an agent's key can only read. Make the other key for a user")
         if self.user and self.acts_for:
             raise Invalid("only an agent acts for others. Give agent instead of user")
@@ -81,6 +82,17 @@ class CreateKey(Request):
 
 class RevokeKey(Request):
     id: Id = Field(description="The key's id, or the key itself.")
+
+
+class EraseQueries(Request):
+    user: User | None = None
+    before: Date | None = None
+
+    @model_validator(mode="after")
+    def _chosen(self) -> Self:
+        if self.user is None and self.before is None:
+            raise Invalid("say whose queries, or how old. Give user or before")
+        return self
 
 
 class Done(Receipted):
@@ -103,6 +115,7 @@ class KeyInfo(Model):
     user: str | None
     agent: str | None
     role: Role
+    view_as: bool
     acts_for: list[str]
     ceiling: str | None
     paths: list[str]
@@ -175,6 +188,10 @@ class Claim(Model):
     valid_from: str | None
     authority: int
     text: str | None = Field(description="Only for the store's owner: administering gives no right to read.")
+
+
+class Flagged(Model):
+    passages: list[Claim]
 
 
 class Contradiction(Model):

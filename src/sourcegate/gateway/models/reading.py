@@ -25,6 +25,18 @@ Query = Annotated[str, StringConstraints(max_length=MAX_QUERY), AfterValidator(_
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET, description="The most tokens to return.")]
 Flag = Literal["excerpt", "instruction_like", "undated", "changes_soon"]
 Format = Literal["text", "manifest", "anthropic"]
+Fate = Literal[
+    "served",
+    "budget",
+    "duplicate",
+    "over_limit",
+    "below_floor",
+    "outranked",
+    "failed_recheck",
+    "superseded",
+    "expired",
+    "not_yet_in_force",
+]
 Standing = Literal["in_force", "superseded", "expired", "not_yet_in_force"]
 
 
@@ -43,6 +55,7 @@ class Asking(Request):
 class Search(Asking, Read):
     budget: Budget = 2000
     format: Format = "text"
+    explain: bool = Field(False, description="Also say what became of each readable candidate.")
 
 
 class Fetch(Read):
@@ -70,6 +83,10 @@ class DiffOf(HistoryOf):
     query: Query | None = Field(None, description="Only changes on this topic.")
 
 
+class Receipt(Request):
+    receipt: Id
+
+
 class Verify(Read):
     answer: str = Field(min_length=1, max_length=200_000, description="A draft answer with its cite codes.")
     receipt: Id | None = Field(None, description="Of the reply that it rests on; by default, the caller's latest 200.")
@@ -87,6 +104,7 @@ class Evidence(Span):
 
     ref: int
     chunk: SkipJsonSchema[int] = Field(default=0, exclude=True)
+    version_id: SkipJsonSchema[int] = Field(default=0, exclude=True)
     """For the log alone: row ids count hidden chunks too."""
     citation: str
     document: str
@@ -141,6 +159,13 @@ class Contextual(Receipted):
     tokens: int
 
 
+class Considered(Model):
+    citation: str
+    document: str
+    score: float | None
+    fate: Fate
+
+
 class Packet(Contextual):
     status: Literal["found", "not_found", "over_budget"]
     as_of: str
@@ -149,6 +174,7 @@ class Packet(Contextual):
     omitted: list[Omitted] = []
     needed: int | None = Field(default=None, description="With `over_budget`, a budget that would have been enough.")
     references: list[Reference] | None = Field(default=None, description="In place of evidence, with `manifest`.")
+    candidates: list[Considered] | None = Field(default=None, description="With `explain`.")
     blocks: list[dict[str, Any]] | None = Field(default=None, description="With the format `anthropic`.")
 
 

@@ -1,17 +1,18 @@
 """What a search found, before it is fitted to a budget and a format."""
 
 from bisect import bisect_right
-from collections.abc import Container
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field, replace
 from datetime import tzinfo
 from itertools import accumulate
 
 from sourcegate.gateway.context import hosts, render
 from sourcegate.gateway.context.tokens import count
-from sourcegate.gateway.models.reading import Evidence, Format, Omitted, Packet
+from sourcegate.gateway.models.reading import Evidence, Fate, Format, Omitted, Packet
 from sourcegate.gateway.search import passages
 from sourcegate.gateway.search.pack import pack
 from sourcegate.gateway.search.resolve import Resolved
+from sourcegate.gateway.search.trace import Trace
 from sourcegate.retrieval.terms import Keywords
 
 
@@ -22,6 +23,7 @@ class Findings:
     keywords: Keywords
     as_of: str
     zone: tzinfo
+    trace: Trace = field(default_factory=Trace)
 
     @property
     def passages(self) -> list[Evidence]:
@@ -59,6 +61,19 @@ class Findings:
         if form == "anthropic":
             packet.blocks = hosts.search_results(packet)
         return packet
+
+    def decided(self, served: Iterable[Evidence]) -> Trace:
+        """The trace, once it is known what went out."""
+        fates: tuple[tuple[Iterable[Evidence], Fate], ...] = (
+            (self.passages, "budget"),
+            (self.resolved.duplicates, "duplicate"),
+            (served, "served"),
+        )
+        for found, fate in fates:
+            for one in found:
+                if one.chunk in self.trace.fates:
+                    self.trace.decide(one.chunk, fate)
+        return self.trace
 
     def _manifest(self, budget: int, note: str) -> Packet:
         found = self.passages

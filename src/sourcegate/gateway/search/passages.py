@@ -26,9 +26,9 @@ _AMONG = among(chunks.c.id, "ids")
 _WITHOUT_TEXT = select(
     chunks.c.id, chunks.c.tag, chunks.c.version, chunks.c.citation, chunks.c.instruction_like, *_CHECKED
 ).join_from(chunks, versions)
-_WITH_TEXT = select(chunks, *_CHECKED, *_SHOWN).join_from(chunks, versions)
+WITH_TEXT = select(chunks, *_CHECKED, *_SHOWN).join_from(chunks, versions)
 _RECHECK = _WITHOUT_TEXT.where(_AMONG, _OWN)
-_READ = _WITH_TEXT.where(_AMONG, _OWN)
+_READ = WITH_TEXT.where(_AMONG, _OWN)
 
 
 def recheck(db: Connection, scope: Scope, ids: Collection[int]) -> dict[int, Record]:
@@ -115,6 +115,7 @@ def evidence(row: Record, score: float, zone: tzinfo, moment: int, now: int) -> 
     return Evidence(
         ref=1,
         chunk=row.id,
+        version_id=row.version,
         other_versions=0,
         citation=row.citation,
         document=row.document,

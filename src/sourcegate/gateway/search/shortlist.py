@@ -10,6 +10,7 @@ from sourcegate.catalog.timeline import in_force, order, plain_label
 from sourcegate.gateway.models.filters import Filter
 from sourcegate.gateway.scope import Scope
 from sourcegate.gateway.search.passages import read, recheck
+from sourcegate.gateway.search.trace import Trace
 from sourcegate.indexing import facets
 from sourcegate.retrieval.fusion import NEAR_BEST, Scale, fuse, is_relevant
 from sourcegate.retrieval.hybrid import Hit, retrieve
@@ -85,28 +86,30 @@ class Candidate(NamedTuple):
     score: float
 
 
-def shortlist(db: Connection, index: Index, scope: Scope, question: Question, limit: int) -> list[Candidate]:
+def shortlist(
+    db: Connection, index: Index, scope: Scope, question: Question, limit: int, trace: Trace
+) -> list[Candidate]:
     """The relevant chunks, and more than `limit` of them: the rest stand in for duplicates, and may disagree."""
-    hits, checked = _retrieve(db, index, scope, question, max(DEPTH, 2 * limit))
+    hits, checked = _retrieve(db, index, scope, question, max(DEPTH, 2 * limit), trace)
     if not hits:
         return []
+    _, _, keywords, scale = question.words
     lexical = max(hits.values(), key=lambda hit: (hit.bm25, checked[hit.id].citation))
-    coverage = question.words.keywords.coverage(_whole(read(db, scope, [lexical.id])[0])) if lexical.bm25 else 0.0
-    scores = fuse(list(hits.values()), coverage, question.words.scale)
+    coverage = keywords.coverage(_whole(read(db, scope, [lexical.id])[0])) if lexical.bm25 else 0.0
+    scores = fuse(list(hits.values()), coverage, scale)
     ranked = sorted(scores, key=lambda chunk: (-scores[chunk], checked[chunk].citation))
-    # The floor is judged on the same few whatever the limit, so that a limit never turns `found` into `not_found`.
+    trace.fates |= {chunk: (round(min(1.0, max(0.0, scores[chunk])), 4), "outranked") for chunk in ranked}
     best = read(db, scope, ranked[: limit + SPARE])
-    relevant = [
-        is_relevant(hits[chunk.id].cosine, _whole(chunk), question.words.keywords, question.words.scale)
-        for chunk in best
-    ]
-    if not any(relevant[:JUDGED]):
-        return []
-    return [
-        Candidate(chunk, round(min(1.0, max(0.0, scores[chunk.id])), 4))
-        for chunk, cleared in zip(best, relevant, strict=True)
-        if cleared or scores[chunk.id] >= scores[ranked[0]] - NEAR_BEST
-    ]
+    relevant = [is_relevant(hits[chunk.id].cosine, _whole(chunk), keywords, scale) for chunk in best]
+    # The floor is judged on the same few whatever the limit, so that a limit never turns `found` into `not_found`.
+    answerable = any(relevant[:JUDGED])
+    found = []
+    for chunk, cleared in zip(best, relevant, strict=True):
+        kept = answerable and (cleared or scores[chunk.id] >= scores[ranked[0]] - NEAR_BEST)
+        trace.decide(chunk.id, "over_limit" if kept else "below_floor")
+        found += [Candidate(chunk, trace.fates[chunk.id][0] or 0.0)] * kept
+    trace.done("rank", len(found))
+    return found
 
 
 def lapsed(db: Connection, index: Index, scope: Scope, question: Question, best: list[Candidate]) -> list[Record]:
@@ -115,7 +118,7 @@ def lapsed(db: Connection, index: Index, scope: Scope, question: Question, best:
         return []
     answered = {candidate.chunk.document for candidate in best}
     found: dict[str, Record] = {}
-    for chunk, _ in shortlist(db, index, scope, question._replace(moment=None), 1)[:JUDGED]:
+    for chunk, _ in shortlist(db, index, scope, question._replace(moment=None), 1, Trace())[:JUDGED]:
         if in_force(chunk.starts, chunk.ends, question.moment):
             break
         if chunk.document not in answered:
@@ -128,12 +131,13 @@ def _whole(chunk: Record) -> str:
 
 
 def _retrieve(
-    db: Connection, index: Index, scope: Scope, question: Question, enough: int
+    db: Connection, index: Index, scope: Scope, question: Question, enough: int, trace: Trace
 ) -> tuple[dict[int, Hit], dict[int, Record]]:
     """Asks for more until what the catalog drops has been made up for."""
     depth = enough
     while True:
         hits = retrieve(index, question.where(scope), question.words.vector, question.words.weights, depth)
+        trace.done("retrieve", len(hits))
         checked = {
             id_: chunk
             for id_, chunk in recheck(db, scope, [hit.id for hit in hits]).items()
@@ -143,6 +147,8 @@ def _retrieve(
             checked = _latest(checked)
         dropped = len(hits) - len(checked)
         if depth >= enough + dropped or len(checked) >= 2 * enough:
+            trace.fates |= {hit.id: (None, "failed_recheck") for hit in hits if hit.id not in checked}
+            trace.done("recheck", len(checked))
             return {hit.id: hit for hit in hits if hit.id in checked}, checked
         depth = enough + 2 * dropped
 

@@ -16,6 +16,7 @@ def upgrade() -> None:
         sa.Column("user", sa.String(), nullable=True),
         sa.Column("agent", sa.String(), nullable=True),
         sa.Column("role", sa.String(), nullable=False),
+        sa.Column("view_as", sa.Boolean(), nullable=False),
         sa.Column("acts_for", sa.String(), nullable=False),
         sa.Column("ceiling", sa.String(), nullable=True),
         sa.Column("paths", sa.String(), nullable=False),
@@ -57,9 +58,12 @@ def upgrade() -> None:
         sa.Column("door", sa.String(), nullable=False),
         sa.Column("query_hash", sa.String(), nullable=True),
         sa.Column("detail_hash", sa.String(), nullable=False),
-        sa.Column("leaf_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("reply_hash", sa.String(), nullable=True),
+        sa.Column("hashes", sa.LargeBinary(), nullable=False),
         sa.Column("query_salt", sa.LargeBinary(), nullable=True),
         sa.Column("query", sa.String(), nullable=True),
+        sa.Column("reply_salt", sa.LargeBinary(), nullable=True),
+        sa.Column("reply", sa.String(), nullable=True),
         sa.Column("detail_salt", sa.LargeBinary(), nullable=False),
         sa.Column("detail", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("tenant", "seq"),
@@ -74,6 +78,14 @@ def upgrade() -> None:
         sa.Column("peaks", sa.LargeBinary(), nullable=False),
         sa.Column("signature", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("tenant"),
+    )
+    op.create_table(
+        "log_mention",
+        sa.Column("document", sa.String(), nullable=False),
+        sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("document", "tenant", "seq"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "membership",
@@ -99,6 +111,7 @@ def upgrade() -> None:
         sa.Column("model", sa.String(), nullable=False),
         sa.Column("timezone", sa.String(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("purged", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -136,6 +149,7 @@ def upgrade() -> None:
         sa.Column("file_sha256", sa.String(), nullable=False),
         sa.Column("body_sha256", sa.String(), nullable=False),
         sa.Column("front_matter", sa.String(), nullable=False),
+        sa.Column("run", sa.String(), nullable=False),
         sa.Column("indexed", sa.BigInteger(), nullable=False),
         sa.Column("edited", sa.BigInteger(), nullable=True),
         sa.Column("document", sa.String(), nullable=False),
@@ -204,6 +218,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_chunk_citation"), "chunk", ["citation"], unique=False)
+    op.create_index(op.f("ix_chunk_vector"), "chunk", ["vector"], unique=False)
     op.create_index("ix_chunk_version", "chunk", ["version", "tag"], unique=False)
     op.create_table(
         "supersession",
