@@ -1,6 +1,7 @@
 """ONNX graphs for one text at a time: how to get one from a model, and how to quantise it.
 
-A graph takes `ids` (1, tokens) and `unpooled` (how many leading tokens pooling leaves out), and gives (1, dimensions).
+An encoder takes `ids` (1, tokens) and `unpooled` (how many leading tokens pooling leaves out), and gives
+(1, dimensions). A reranker takes `ids` and `segments` (which text of the pair each token is from), and gives one logit.
 """
 
 from functools import cache, reduce
@@ -11,7 +12,7 @@ import onnx
 import torch
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
-from sentence_transformers import SentenceTransformer
+from sentence_transformers import CrossEncoder, SentenceTransformer
 
 OPSET = 23  # the first with Attention
 FUSED = "com.microsoft"
@@ -40,14 +41,42 @@ class Builder:
         self.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
+    def first_token(self, x: str) -> str:
+        return self("Slice", x, [0], [1], [-2])
+
+    def finish(self, output: str, width: int) -> onnx.ModelProto:
+        self.graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, [1, width]))
+        opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
+        return helper.make_model(self.graph, opset_imports=opsets, ir_version=11)
+
+
+def _start(name: str, **shapes: list[int | str]) -> Builder:
+    inputs = [helper.make_tensor_value_info(each, TensorProto.INT64, shape) for each, shape in shapes.items()]
+    return Builder(helper.make_graph([], name, inputs, []), name)
+
+
+def _weight(module: Any) -> Any:
+    return module.weight.detach().numpy()
+
 
 def build(reference: SentenceTransformer, limit: int, pools_all: bool) -> onnx.ModelProto:
     """The model in float32, for texts of up to `limit` tokens."""
     if pools_all and _is_plain_modernbert(reference):
         return _modernbert(reference[0].auto_model, limit)
     example = (torch.ones((1, 8), dtype=torch.int64), torch.tensor([1]))
-    shapes = ({1: torch.export.Dim.DYNAMIC}, None)
-    program = torch.onnx.export(_OneText(reference).eval(), example, dynamic_shapes=shapes, dynamo=True)
+    return _trace(_OneText(reference), example, ({1: torch.export.Dim.DYNAMIC}, None))
+
+
+def build_reranker(reference: CrossEncoder, limit: int) -> onnx.ModelProto:
+    """The model in float32, for pairs of up to `limit` tokens."""
+    if _is_plain_roberta(reference):
+        return _roberta(reference[0].auto_model, limit)
+    example = (torch.full((1, 8), 2), torch.zeros((1, 8), dtype=torch.int64))
+    return _trace(_OnePair(reference), example, ({1: torch.export.Dim.DYNAMIC},) * 2)
+
+
+def _trace(module: torch.nn.Module, example: tuple[torch.Tensor, ...], shapes: tuple[Any, ...]) -> onnx.ModelProto:
+    program = torch.onnx.export(module.eval(), example, dynamic_shapes=shapes, dynamo=True)
     assert program is not None
     model: onnx.ModelProto = program.model_proto
     return model
@@ -67,6 +96,21 @@ class _OneText(torch.nn.Module):
         return features["sentence_embedding"]
 
 
+class _OnePair(torch.nn.Module):
+    def __init__(self, reference: CrossEncoder) -> None:
+        super().__init__()
+        self.stages = torch.nn.ModuleList(reference)
+        self.segmented = "token_type_ids" in reference.preprocess([("a", "b")])
+
+    def forward(self, ids: torch.Tensor, segments: torch.Tensor) -> Any:
+        features = {"input_ids": ids, "attention_mask": torch.ones_like(ids)}
+        if self.segmented:
+            features["token_type_ids"] = segments
+        for stage in self.stages:
+            features = stage(features)
+        return features["scores"]
+
+
 def _is_plain_modernbert(reference: SentenceTransformer) -> bool:
     if [type(stage).__name__ for stage in reference][1:] not in (["Pooling"], ["Pooling", "Normalize"]):
         return False
@@ -83,23 +127,13 @@ def _is_plain_modernbert(reference: SentenceTransformer) -> bool:
 def _modernbert(model: Any, limit: int) -> onnx.ModelProto:
     """ModernBERT with CLS pooling, written out: tracing is slow, and fuses neither attention nor rotary positions."""
     config, heads = model.config, model.config.num_attention_heads
-    inputs = [
-        helper.make_tensor_value_info("ids", TensorProto.INT64, [1, "tokens"]),
-        helper.make_tensor_value_info("unpooled", TensorProto.INT64, [1]),
-    ]
-    op = Builder(helper.make_graph([], "modernbert", inputs, []), "modernbert")
-
-    def weight(module: Any) -> Any:
-        return module.weight.detach().numpy()
+    op = _start("modernbert", ids=[1, "tokens"], unpooled=[1])
 
     def norm(x: str, module: Any) -> str:
-        return op("LayerNormalization", x, weight(module), epsilon=config.norm_eps)
+        return op("LayerNormalization", x, _weight(module), epsilon=config.norm_eps)
 
     def project(x: str, module: Any, parts: int) -> list[str]:
-        return [op("MatMul", x, part.T) for part in np.split(weight(module), parts)]
-
-    def first_token(x: str) -> str:
-        return op("Slice", x, [0], [1], [-2])
+        return [op("MatMul", x, part.T) for part in np.split(_weight(module), parts)]
 
     steps, length = np.arange(limit), op("Shape", "ids", start=1)
     positions = op("Slice", steps[None], [0], length, [1])
@@ -110,22 +144,60 @@ def _modernbert(model: Any, limit: int) -> onnx.ModelProto:
         angles = np.outer(steps, getattr(model.rotary_emb, f"{kind}_inv_freq").numpy())
         rotary[kind] = [op.constant(wave(angles).astype(np.float32)) for wave in (np.cos, np.sin)]
 
-    x = norm(op("Gather", weight(model.embeddings.tok_embeddings), "ids"), model.embeddings.norm)
+    x = norm(op("Gather", _weight(model.embeddings.tok_embeddings), "ids"), model.embeddings.norm)
     for layer, kind in zip(model.layers, config.layer_types, strict=True):
         q, k, v = project(x if layer is model.layers[0] else norm(x, layer.attn_norm), layer.attn.Wqkv, 3)
         q, k = (op("RotaryEmbedding", y, positions, *rotary[kind], num_heads=heads, domain=FUSED) for y in (q, k))
         if layer is model.layers[-1]:  # from here on, pooling reads the first token only
-            x, q, near = map(first_token, (x, q, near))
+            x, q, near = map(op.first_token, (x, q, near))
         mask = [near] if kind == "sliding_attention" else []
         attended = op("Attention", q, k, v, *mask, q_num_heads=heads, kv_num_heads=heads)
         x = op("Add", x, *project(attended, layer.attn.Wo, 1))
         y, gate = project(norm(x, layer.mlp_norm), layer.mlp.Wi, 2)
         y = op("QuickGelu", y, alpha=1.0, domain=FUSED) if config.hidden_activation == "silu" else op("Gelu", y)
         x = op("Add", x, *project(op("Mul", y, gate), layer.mlp.Wo, 1))
-    vector = op("Squeeze", norm(x, model.final_norm), [1])
-    op.graph.output.append(helper.make_tensor_value_info(vector, TensorProto.FLOAT, [1, config.hidden_size]))
-    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid(FUSED, 1)]
-    return helper.make_model(op.graph, opset_imports=opsets, ir_version=11)
+    return op.finish(op("Squeeze", norm(x, model.final_norm), [1]), config.hidden_size)
+
+
+def _is_plain_roberta(reference: CrossEncoder) -> bool:
+    config: Any = reference[0].config
+    return bool(
+        len(reference) == 1
+        and config.model_type in ("roberta", "xlm-roberta")
+        and config.hidden_act == "gelu"
+        and not config.is_decoder
+    )
+
+
+def _roberta(model: Any, limit: int) -> onnx.ModelProto:
+    """RoBERTa and its classifier, written out for the same reasons. Its tokens are all of one segment."""
+    config, heads, tables = model.config, model.config.num_attention_heads, model.roberta.embeddings
+    op = _start("roberta", ids=[1, "tokens"], segments=[1, "tokens"])
+
+    def norm(x: str, module: Any) -> str:
+        bias = module.bias.detach().numpy()
+        return op("LayerNormalization", x, _weight(module), bias, epsilon=config.layer_norm_eps)
+
+    def linear(x: str, module: Any) -> str:
+        return op("Add", op("MatMul", x, _weight(module).T), module.bias.detach().numpy())
+
+    def residual(x: str, y: str, module: Any) -> str:
+        return norm(op("Add", x, linear(y, module.dense)), module.LayerNorm)
+
+    places = _weight(tables.position_embeddings)[config.pad_token_id + 1 :][:limit]
+    x = op("Slice", places + _weight(tables.token_type_embeddings)[0], [0], op("Shape", "ids", start=1), [0])
+    x = norm(op("Add", op("Gather", _weight(tables.word_embeddings), "ids"), x), tables.LayerNorm)
+    layers = model.roberta.encoder.layer
+    for layer in layers:
+        attention = layer.attention.self
+        k, v = linear(x, attention.key), linear(x, attention.value)
+        if layer is layers[-1]:  # from here on, the classifier reads the first token only
+            x = op.first_token(x)
+        attended = op("Attention", linear(x, attention.query), k, v, q_num_heads=heads, kv_num_heads=heads)
+        x = residual(x, attended, layer.attention.output)
+        x = residual(x, op("Gelu", linear(x, layer.intermediate.dense)), layer.output)
+    x = linear(op("Tanh", linear(x, model.classifier.dense)), model.classifier.out_proj)
+    return op.finish(op("Squeeze", x, [1]), 1)
 
 
 def quantise(model: onnx.ModelProto) -> None:

@@ -1,0 +1,50 @@
+"""A second opinion on the best candidates, from a cross-encoder that reads the question and a passage together."""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from tokenizers import Encoding, Tokenizer
+
+from sourcegate.retrieval.prepared import Network, load, on_all_cores, tokenizable
+
+DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+RERANKED = 20
+"""How many of the best fused candidates to rescore."""
+
+WEIGHT = 0.4
+TEMPERATURE = 4.0
+"""Logits run from about -10 to 10, and a plain sigmoid would flatten the differences among good passages."""
+
+
+class Reranker:
+    """A sentence-transformers CrossEncoder, by name or folder. Thread-safe; no score depends on another candidate."""
+
+    def __init__(self, model: str, cache: Path) -> None:
+        self._model = load("reranker", model, cache, ExportedReranker)
+
+    def rescore(self, query: str, texts: Sequence[str], scores: Sequence[float]) -> list[float]:
+        """Blends the first stage's scores, from 0 to 1, with the model's, which alone would rank worse."""
+        logits = on_all_cores(partial(self._model.logit, query), texts)
+        return [blend(score, logit) for score, logit in zip(scores, logits, strict=True)]
+
+
+def blend(score: float, logit: float) -> float:
+    sigmoid = (1 + math.tanh(logit / TEMPERATURE / 2)) / 2  # this form can't overflow
+    return min(1.0, max(0.0, (1 - WEIGHT) * score + WEIGHT * sigmoid))
+
+
+class ExportedReranker:
+    def __init__(self, folder: Path) -> None:
+        self._prompt: str = json.loads((folder / "settings.json").read_bytes())["prompt"]
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._network = Network(folder)
+
+    def tokens(self, query: str, text: str) -> Encoding:
+        return self._tokenizer.encode(tokenizable(self._prompt + query), tokenizable(text))
+
+    def logit(self, query: str, text: str) -> float:
+        pair = self.tokens(query, text)
+        return float(self._network(ids=pair.ids, segments=pair.type_ids).item())
