@@ -17,6 +17,7 @@ test: .venv/.installed-dev
 # DATA is a folder of public data sets; see docs/performance.md.
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.peers $(DATA)
+	$(BIN)/python -m benchmarks.scale $(DATA)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -15,6 +15,7 @@ from zlib import crc32
 import numpy as np
 
 from sourcegate.gateway.admin import Admin
+from sourcegate.gateway.cli.indexing import reindex
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.operations import OPERATIONS, perform
 from sourcegate.gateway.store import Store
@@ -103,15 +104,23 @@ def do(store, operation, reader=None, **request):
 
 def fill(store, path, encoder=None, **source):
     indexer = Admin(store, OWNER).indexer("index")
-    report = index_source(replace(indexer, encoder=lambda: encoder) if encoder else indexer, Source.at(path, **source))
+    report = index_source(
+        replace(indexer, encoder=lambda _: encoder) if encoder else indexer, Source.at(path, **source)
+    )
     assert not report.failed, report.failed[:3]
-    do(store, "reindex")
+    reindex(store, OWNER, if_due=True)
     return report
 
 
 def command(folder, *args):
     """Seconds for a whole command, from process start to exit."""
-    return timed(subprocess.run, [*COMMAND, *map(str, args), "--store", str(folder)], check=True, capture_output=True)
+    return timed(output, folder, *args)
+
+
+def output(folder, *args):
+    return subprocess.run(
+        [*COMMAND, *args, "--store", folder], check=True, capture_output=True, text=True
+    ).stdout.strip()
 
 
 class Client:
@@ -120,7 +129,11 @@ class Client:
         self._connection = HTTPConnection("127.0.0.1", port)
 
     def __call__(self, route, key, **body):
-        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json", "Accept": "application/json"}
+        headers = {
+            "Authorization": f"Bearer {key}",
+            "Content-Type": "application/json",
+            "Accept": "application/json, text/event-stream",
+        }
         for last in (False, True):
             try:
                 self._connection.request(*route.split(), json.dumps(body).encode(), headers)

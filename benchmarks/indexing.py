@@ -54,7 +54,7 @@ def an_edit(data, folder):
     common.command(store, "index", file, "--allow", "everyone")
     file.write_text(after)
     ours = common.command(store, "index", file, "--allow", "everyone")
-    pipeline = Llama(folder / "llama").pipeline()
+    pipeline = Llama().pipeline()
     pipeline.run(documents=[Document(text=before, id_="manual")])
     theirs = timed(pipeline.run, documents=[Document(text=after, id_="manual")])
     return f"{ours:.2f}", f"{theirs:.1f}", f"{theirs / ours:.0f}x"

@@ -1,14 +1,21 @@
 """The peer: LanceDB hybrid search with a prefilter, set up as its documentation advises."""
 
+import os
+import socket
+import sys
 import time
 
 import lancedb
 import pyarrow as pa
 import torch
+import uvicorn
+from fastapi import FastAPI
 from lancedb.index import FTS, Bitmap, HnswSq
 from sentence_transformers import SentenceTransformer
 
 from sourcegate.settings import DEFAULT_MODEL
+
+os.environ["LANCE_LOG"] = "error"
 
 INDEX_FROM = 20_000
 """Below this many rows a flat scan is exact and about as fast."""
@@ -45,3 +52,21 @@ class Lance:
         allowed = f"reader IN ({', '.join(map(str, groups))}) AND starts <= {now} AND ends > {now}"
         query = self._table.search(query_type="hybrid").vector(vector).text(text).distance_type("dot")
         return query.where(allowed, prefilter=True).select(["text"]).limit(8).to_arrow()
+
+
+def serve(folder):
+    """The same search behind FastAPI, with no authentication and no log."""
+    lance, model, app = Lance(folder), reference_model(), FastAPI()
+
+    @app.post("/search")
+    def search(asked: dict):
+        return lance.search(asked["query"], model.encode(asked["query"]), range(asked["groups"]))["text"].to_pylist()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        print(f"http://127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])

@@ -1,89 +1,129 @@
-"""Embedding and search, side by side with LanceDB + sentence-transformers: same model, chunks and permissions."""
+"""Side by side with LanceDB + sentence-transformers and LlamaIndex: the same model, chunks and permissions."""
 
 import argparse
-import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import common
+import matplotlib.pyplot as plt
+import numpy as np
+
+from benchmarks import common, corpus
 from benchmarks.common import milliseconds, table, timed
 from benchmarks.lance import Lance, reference_model
+from benchmarks.llama import Llama
 
-GROUPS = 1000
-SHARES = (0.001, 0.01, 0.1, 0.5, 1.0)
+CLIENTS, WARM_UP = 16, 10
+OURS, PEER = "Sourcegate over HTTP", "LanceDB + sentence-transformers"
 
 
-def embedding(data, store, model):
-    texts = common.real_passages(data, 300)
-    store.encoder.passages(texts[:8])
-    model.encode(texts[:8])
-    seconds = {
-        f"sentence-transformers, batches of {size}": timed(model.encode, texts, batch_size=size) for size in (32, 4)
+def indexing(data, folder, model):
+    """From files to searchable. The peer's model is already loaded; Sourcegate's time is the whole command."""
+    texts = common.real_passages(data, 500)
+    (folder / "docs").mkdir()
+    for number, text in enumerate(texts):
+        (folder / "docs" / f"{number}.md").write_text(text, "utf-8")
+
+    def peer(batch):
+        read = [file.read_text("utf-8") for file in (folder / "docs").iterdir()]
+        Lance(folder / "lance").build(read, model.encode(read, batch_size=batch), [0] * len(read))
+
+    ours = common.command(folder / "store", "index", folder / "docs", "--allow", "everyone")
+    peers = {f"{PEER}, batches of {batch}": timed(peer, batch) for batch in (4, 32)}
+    rows = [(name, f"{seconds:.1f}", f"{seconds / ours:.1f}x") for name, seconds in peers.items()]
+    table((f"Indexing {len(texts)} files", "Seconds", "Sourcegate is"), [("Sourcegate", f"{ours:.1f}", ""), *rows])
+
+
+def searches(data, folder, size, keys, model, client):
+    """By share and system: p50 and p95."""
+    lance, queries, llama = Lance(folder / "lance"), common.questions(data, 100 + WARM_UP), None
+    if size <= corpus.MOST_EMBEDDED:  # Qdrant's local mode takes seconds for each search of a larger one.
+        llama = Llama()
+        llama.build(common.passages(data, size), np.load(folder / "vectors.npy"), range(size))
+    with closing(common.open_store(folder / "store")) as store:
+        encoder = store.encoder
+
+    def systems(share):
+        groups = corpus.groups_of(share)
+        yield OURS, lambda query: client("POST /v1/search", keys[share], query=query)
+        yield PEER, lambda query: lance.search(query, model.encode(query), groups)
+        yield "LanceDB + our encoder", lambda query: lance.search(query, encoder.query(query), groups)
+        if llama:
+            yield "LlamaIndex, dense only", lambda query: llama.search(query, groups)
+
+    times = {
+        share: {
+            name: milliseconds([timed(system, query) for query in queries][WARM_UP:]) for name, system in systems(share)
+        }
+        for share in keys
     }
-    ours = timed(store.encoder.passages, texts)
-    table(
-        ("Embedding", "Chunks a second", "Sourcegate is"),
-        [
-            ("Sourcegate", f"{len(texts) / ours:.0f}", ""),
-            *((name, f"{len(texts) / own:.0f}", f"{own / ours:.1f}x") for name, own in seconds.items()),
-        ],
-    )
+
+    def cell(own, ours):
+        ratios = "" if own is ours else f" ({own[0] / ours[0]:.1f}x / {own[1] / ours[1]:.1f}x)"
+        return f"{own[0]:.1f} / {own[1]:.1f}{ratios}"
+
+    rows = ((f"{share:.1%}", *(cell(own, row[OURS]) for own in row.values())) for share, row in times.items())
+    table((f"Visible of {size:,} chunks", *times[1.0]), rows)
+    return times
 
 
-def build(data, folder, store, size):
-    """Both stores, with each document's chunks open to one of 1,000 groups. Returns a key for each share."""
-    texts = common.passages(data, size)
-    each = min(10, size // GROUPS)
-    encoder = store.encoder if size <= 2000 else common.Blended(store.encoder, common.real_passages(data, size))
-    documents = [texts[at : at + each] for at in range(0, size, each)]
-    records = (
-        {"id": f"d{n}", "text": "\n\n".join(parts), "allow": [f"group:g{n % GROUPS}"]}
-        for n, parts in enumerate(documents)
-    )
-    common.fill(store, common.write_jsonl(folder / "corpus.jsonl", records), encoder)
-    Lance(folder / "lance").build(texts, encoder.passages(texts), [at // each % GROUPS for at in range(size)])
-    members = {f"g{n}": [f"user:u{share}" for share in SHARES if n < share * GROUPS] for n in range(GROUPS)}
-    common.do(store, "group_load", groups=members)
-    return {share: common.do(store, "key_create", user=f"u{share}").key for share in SHARES}
+def throughput(port, route, key, queries, **body):
+    def work(own):
+        client = common.Client(port)
+        for query in own:
+            client(route, key, query=query, **body)
+
+    work(queries[:WARM_UP])
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return len(queries) / timed(lambda: list(pool.map(work, (queries[at::CLIENTS] for at in range(CLIENTS)))))
 
 
-def searches(data, folder, store, model, keys):
-    lance, queries = Lance(folder / "lance"), common.questions(data, 130)
-    with common.gateway(store.folder) as client:
-        for share, key in keys.items():
-            groups = range(round(share * GROUPS))
-            systems = (
-                lambda query, key=key: client("POST /v1/search", key, query=query),
-                lambda query, groups=groups: lance.search(query, model.encode(query), groups),
-                lambda query, groups=groups: lance.search(query, store.encoder.query(query), groups),
-            )
-            # The first ten warm each system up.
-            ours, *peers = (milliseconds([timed(system, query) for query in queries][10:]) for system in systems)
-            cells = (
-                f"{peer[0]:.1f} / {peer[1]:.1f} ({peer[0] / ours[0]:.1f}x / {peer[1] / ours[1]:.1f}x)" for peer in peers
-            )
-            yield f"{share:.1%}", f"{ours[0]:.1f} / {ours[1]:.1f}", *cells
+def under_load(data, folder, keys, client):
+    queries = common.questions(data, 320)
+    with common.serving([sys.executable, "-m", "benchmarks.lance", folder / "lance"]) as peer:
+        for share in (0.01, 1.0):
+            ours = throughput(client.port, "POST /v1/search", keys[share], queries)
+            theirs = throughput(peer.port, "POST /search", "", queries, groups=len(corpus.groups_of(share)))
+            yield f"{share:.0%}", f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.1f}x"
+
+
+def plot(by_size, file):
+    figure, panels = plt.subplots(1, len(by_size), figsize=(9, 3.4), sharey=True, layout="constrained", squeeze=False)
+    for panel, (size, times) in zip(panels[0], by_size.items(), strict=True):
+        for name in times[1.0]:
+            panel.plot([f"{share:.1%}" for share in times], [row[name][0] for row in times.values()], "o-", label=name)
+        panel.set(title=f"{size:,} chunks", xlabel="Visible to the caller", ylim=(0, None))
+    panels[0][0].set_ylabel("Median search, ms")
+    figure.legend(*panels[0][0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.savefig(file, dpi=110)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sizes", type=int, nargs="*", default=[1000, 100_000])
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the stores between runs")
+    parser.add_argument("--plot", type=Path)
     args = parser.parse_args()
-    os.environ["LANCE_LOG"] = "error"
-    model = reference_model()
-    for size in args.sizes:
-        with TemporaryDirectory() as scratch, closing(common.open_store(Path(scratch) / "store")) as store:
-            if size == args.sizes[0]:
-                embedding(args.data, store, model)
-            keys = build(args.data, Path(scratch), store, size)
-            heads = (
-                f"Visible of {size:,} chunks",
-                "Sourcegate over HTTP, p50 / p95 ms",
-                "LanceDB + sentence-transformers",
-            )
-            table((*heads, "LanceDB + our encoder"), searches(args.data, Path(scratch), store, model, keys))
+    model, by_size = reference_model(), {}
+    with TemporaryDirectory() as scratch:
+        indexing(args.data, Path(scratch), model)
+        for size in args.sizes:
+            folder = (args.keep or Path(scratch)) / str(size)
+            keys = corpus.build(args.data, folder, size)
+            with common.gateway(folder / "store") as client:
+                by_size[size] = searches(args.data, folder, size, keys, model, client)
+                heads = (
+                    f"Searches a second, {CLIENTS} clients, {size:,} chunks",
+                    "Sourcegate",
+                    f"{PEER} behind FastAPI",
+                    "Ratio",
+                )
+                table(heads, list(under_load(args.data, folder, keys, client)))
+    if args.plot:
+        plot(by_size, args.plot)
 
 
 if __name__ == "__main__":

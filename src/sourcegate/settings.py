@@ -35,6 +35,8 @@ class Settings(BaseSettings):
     store: Path = Path(".sourcegate")
     cache: Path = Field(default_factory=lambda: user_cache_path("sourcegate"))
     model: str | None = None
+    floor: float | None = Field(default=None, ge=-1, le=1)
+    reranker: str | None = None
     timezone: ZoneInfo | None = None
     withhold_instructions: bool = False
     query_retention_days: int | None = Field(default=None, ge=0)

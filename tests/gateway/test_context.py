@@ -100,7 +100,7 @@ def test_the_budget_holds_and_no_text_escapes_its_envelope(fields, budget):
         evidence(text, n, title=name, version=label, document=name, other_versions=1)
         for n, (text, name, label) in enumerate(fields)
     ]
-    resolved = Resolved(found, [[at] for at in range(len(found))], [], [])
+    resolved = Resolved(dict(enumerate(found)), [[at] for at in range(len(found))], [], [])
     packed = pack(resolved, Keywords("loan"), budget, None)
     assert count(packed.context) == packed.tokens <= budget
     assert len(packed.evidence) + len(packed.left_out) == len(found)
@@ -235,3 +235,11 @@ def test_verify_checks_each_citation(site):
     assert (verdict("3 books [1]")["in_force"], verdict("3 books [1]")["readable"]) == (False, True)
     site.ok("access", "block", "user:ann", "docs/l")
     assert verdict("3 books [1]") == verdict("8 books [1]")
+
+
+def test_a_thorough_search_reranks_and_says_so_in_the_log(site):
+    site.publish({"a.md": "学生可以借三本书。", "b.md": "Books on students are shelved upstairs."})
+    packet = site.search("How many books may a student borrow?", "ann", "--effort", "thorough")
+    scores = [found["score"] for found in packet["evidence"]]
+    assert (packet["evidence"][0]["path"], scores) == ("a.md", sorted(scores, reverse=True))
+    assert site.ok("audit", "show", packet["receipt"])["detail"]["stages"]["rerank"]["count"] == 2

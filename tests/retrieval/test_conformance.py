@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from qdrant_client import QdrantClient
 
-from sourcegate.retrieval import terms
+from sourcegate.retrieval import hybrid, terms
 from sourcegate.retrieval.edge import EdgeIndex
 from sourcegate.retrieval.hybrid import retrieve
 from sourcegate.retrieval.index import Audience, Point, Where
@@ -23,8 +23,8 @@ EAST = [1.0, 0.0]
 def open_index(request, tmp_path):
     name, url = secrets.token_hex(8), os.environ.get("SOURCEGATE_TEST_QDRANT_URL")
     if request.param == "edge":
-        return lambda: EdgeIndex(tmp_path / "index", name)
-    return lambda: ServerIndex(QdrantClient(url=url) if url else QdrantClient(path=str(tmp_path)), name)
+        return lambda: EdgeIndex(tmp_path / "index", name, "model")
+    return lambda: ServerIndex(QdrantClient(url=url) if url else QdrantClient(path=str(tmp_path)), name, "model")
 
 
 @pytest.fixture
@@ -104,16 +104,16 @@ def test_hidden_points_move_no_score(index):
 
     visible, query = points(range(1, 80), 1), dict.fromkeys(range(0, 30, 2), 1.0)
     index.upsert(visible)
-    alone = sorted(retrieve(index, where(), EAST, query, 10))
+    alone = sorted(retrieve(index, where(), EAST.copy, query, 10))
     index.clear()
     index.upsert(points(range(100, 300), 2) + visible[::-1])
-    assert sorted(retrieve(index, where(), EAST, query, 10)) == alone
-    assert sorted(retrieve(index, where(tags=(1, 2)), EAST, query, 10)) != alone
+    assert sorted(retrieve(index, where(), EAST.copy, query, 10)) == alone
+    assert sorted(retrieve(index, where(tags=(1, 2)), EAST.copy, query, 10)) != alone
 
 
 def test_every_tie_at_the_cut_is_kept(index):
     index.upsert([point(i) for i in range(1, 61)] + [point(99, [0.0, 1.0], {8: 1.0})])
-    assert {hit.id for hit in retrieve(index, where(), EAST, {7: 1.0}, 5)} == set(range(1, 61))
+    assert {hit.id for hit in retrieve(index, where(), EAST.copy, {7: 1.0}, 5)} >= set(range(1, 61))
 
 
 def test_bm25_agrees_with_bm25s(index, monkeypatch):
@@ -126,3 +126,13 @@ def test_bm25_agrees_with_bm25s(index, monkeypatch):
     found = index.matching(replace(where(), ids=range(5)), terms.query_weights("red dog"), 5)
     expected = reference.get_scores(["red", "dog"]) * (terms.K1 + 1)
     assert [found.get(i, 0) for i in range(5)] == pytest.approx(expected, rel=1e-5)
+
+
+def test_a_score_on_the_edge_of_a_step_is_steadied(index, monkeypatch):
+    monkeypatch.setattr(hybrid, "STEPS", 2**24)  # Every score is now on an edge.
+    test_hidden_points_move_no_score(index)
+    monkeypatch.setattr(hybrid, "DRIFT", 0)
+    if isinstance(index, EdgeIndex):
+        index.clear()
+        with pytest.raises(AssertionError):
+            test_hidden_points_move_no_score(index)

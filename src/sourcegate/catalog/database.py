@@ -23,11 +23,12 @@ SCHEMA = "0001"
 """The newest migration. Alembic is slow to import, so it is loaded only for a store that is at another."""
 MIGRATIONS = Path(__file__).with_name("migrations")
 WRITE_WAIT_SECONDS = 60
+_MODEL = select(stores.c.model)
 
 
 class Catalog:
     def __init__(self, file: Path, model: str, timezone: Callable[[], str]) -> None:
-        """`model` and `timezone` are recorded if the catalog is new, and never change after."""
+        """`model` and `timezone` are recorded if the catalog is new."""
         self.file = file
         self._engine = create_engine(
             URL.create("sqlite", database=str(file)),
@@ -60,6 +61,11 @@ class Catalog:
         self.id: str = store.id
         self.model: str = store.model
         self.zone = ZoneInfo(store.timezone)
+
+    def current_model(self, db: Connection) -> str:
+        """`reindex` can change it under a running process, which learns of that here."""
+        self.model = str(db.scalar(_MODEL))
+        return self.model
 
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent snapshot, which waits for no writer."""

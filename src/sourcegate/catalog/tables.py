@@ -136,6 +136,7 @@ class Chunk(SQLModel, table=True):
 class Vector(SQLModel, table=True):
     key: str = Field(primary_key=True)
     """A hash of the tenant and of the text that was embedded."""
+    model: str = Field(primary_key=True)
     value: bytes
 
 

@@ -12,7 +12,7 @@ from sourcegate.catalog.database import Record
 from sourcegate.catalog.documents import LIVE, PUBLISHED, is_place, live_versions, place_name
 from sourcegate.catalog.encoding import dump, load
 from sourcegate.catalog.tables import chunks, log_heads, sources, versions
-from sourcegate.errors import Forbidden, Invalid, NotFound
+from sourcegate.errors import Invalid, NotFound
 from sourcegate.gateway import explain
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models import admin as models
@@ -34,7 +34,7 @@ class Admin:
         def record(db: Connection, detail: Mapping[str, object], receipt: str) -> None:
             self._store.record(self._identity, action, detail, db=db, receipt=receipt)
 
-        return Indexer(self._catalog, self._tenant, lambda: self._store.encoder, record)
+        return Indexer(self._catalog, self._tenant, self._store.encoder_of, record)
 
     def put_document(self, request: models.PutDocument) -> Report:
         record = request.model_copy()
@@ -275,16 +275,6 @@ class Admin:
         receipt = self._store.record(self._identity, "conflicts", {"found": len(found)})
         return models.Contradictions(conflicts=found, receipt=receipt)
 
-    def reindex(self, request: models.Reconcile) -> models.Reconciled:
-        if request.rebuild and self._identity.role != "owner":
-            raise Forbidden("A rebuild pauses every tenant's searches. Run `sourcegate reindex` where the store is.")
-        with self._store.searching(request.rebuild) as (db, _):
-            own = (
-                select(func.count())
-                .select_from(versions.join(chunks))
-                .where(versions.c.tenant == self._tenant, PUBLISHED)
-            )
-            points = db.scalars(own).one()
-        if request.rebuild:
-            self._store.record(self._identity, "reindex", {})
-        return models.Reconciled(points=points)
+    def reconcile(self, _: BaseModel) -> models.Reconciled:
+        with self._store.searching() as (_db, index):
+            return models.Reconciled(revision=index.revision)

@@ -8,6 +8,7 @@ from sourcegate.catalog.tables import entries, log_heads
 from sourcegate.errors import NotFound
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.store import Store
+from sourcegate.indexing import rebuild
 from sourcegate.indexing.sync import Indexer
 
 DAY = 24 * 3600 * 1000
@@ -23,8 +24,10 @@ def erase_document(store: Store, indexer: Indexer, document: str) -> str:
         erase_versions(change.db, ids)
         change.touched.add(document)
         change.detail["erased"] = ids
-    with store.searching():
-        pass
+    with rebuild.building(store.catalog) as folder:
+        rebuild.discard_ready(folder)
+        with store.searching():
+            pass
     store.catalog.scrub(whole=True)
     return change.receipt
 

@@ -18,7 +18,7 @@ TURN_POLL_SECONDS = 0.02
 class Operation(NamedTuple):
     name: str
     """That of its method on the Reader, the Admin or the Auditor."""
-    role: admin.Role
+    role: str
     route: str
     request: type[BaseModel]
     reply: type[BaseModel]
@@ -26,7 +26,7 @@ class Operation(NamedTuple):
     uses_index: bool = False
 
 
-def _table(role: admin.Role, *rows: tuple[Any, ...]) -> dict[str, Operation]:
+def _table(role: str, *rows: tuple[Any, ...]) -> dict[str, Operation]:
     return {name: Operation(name, role, *rest) for name, *rest in rows}
 
 
@@ -42,6 +42,10 @@ OPERATIONS = {
         ("proof", "POST /v1/proof", reading.Receipt, Bundle, "Turn a receipt into a bundle that verifies offline"),
         ("verify", "POST /v1/verify", reading.Verify, reading.Verification, "Check an answer's citations"),
         ("assemble", "POST /v1/assemble", assembly.Assemble, assembly.Assembly, "Build a whole prompt", True),
+    ),
+    **_table(
+        "owner",
+        ("ablated_search", "POST /ablated-search", reading.Ablated, reading.Packet, "Search without a stage", True),
     ),
     **_table(
         "administrator",
@@ -65,7 +69,7 @@ OPERATIONS = {
         ("key_revoke", "DELETE /v1/keys", admin.RevokeKey, admin.Done, "Revoke an API key"),
         ("conflicts", "GET /v1/conflicts", admin.Nothing, admin.Contradictions, "Disagreements across the tenant"),
         ("status", "GET /v1/status", admin.Nothing, admin.Status, "Sources, their last sync and their failures"),
-        ("reindex", "POST /v1/reindex", admin.Reconcile, admin.Reconciled, "Make Qdrant match the catalog", True),
+        ("reconcile", "POST /v1/reconcile", admin.Nothing, admin.Reconciled, "Catch Qdrant up ahead of a search", True),
     ),
     **_table(
         "auditor",
@@ -111,8 +115,8 @@ def _run(store: Store, identity: Identity, operation: Operation, request: BaseMo
         return getattr(_service(store, identity, operation.role), operation.name)(request)
 
 
-def _service(store: Store, identity: Identity, role: admin.Role) -> object:
-    if role == "reader":
+def _service(store: Store, identity: Identity, role: str) -> object:
+    if role in ("reader", "owner"):
         from sourcegate.gateway.reader import Reader
 
         return Reader(store, identity)

@@ -24,12 +24,20 @@ from sourcegate.gateway.scope import Scope
 from sourcegate.gateway.search import editions, passages
 from sourcegate.gateway.search.findings import Findings
 from sourcegate.gateway.search.resolve import resolve
-from sourcegate.gateway.search.shortlist import Question, Words, lapsed, shortlist, wanted, without_label
+from sourcegate.gateway.search.shortlist import (
+    Question,
+    Words,
+    ablate,
+    lapsed,
+    reranked,
+    shortlist,
+    wanted,
+    without_label,
+)
 from sourcegate.gateway.search.trace import Trace
 from sourcegate.gateway.store import Store
 from sourcegate.provenance.bundle import Bundle
 from sourcegate.provenance.questions import bundle, served_to
-from sourcegate.retrieval.fusion import SCALES, Scale
 from sourcegate.retrieval.terms import Keywords, query_weights
 
 SERVED = ("citation", "chunk", "version_id", "document", "version", "valid_from", "start", "end", "sha256")
@@ -66,29 +74,36 @@ class Reader:
         detail = {"as_of": packet.as_of, "settings": settings, **trace.logged()}
         return self._recorded("search", request, scope, packet, packet.status, packet.evidence, **detail)
 
+    ablated_search = search
+
     def find(self, request: models.Asking) -> tuple[Scope, Findings]:
         """Scope, retrieve, recheck and resolve. Whoever hands any of it on must record that."""
-        zone, trace = self._zone, Trace()
+        zone, trace, thorough = self._zone, Trace(), request.effort == "thorough"
         words = self._words(without_label(request.query, request.version))
-        trace.done("encode", 1)
         with self._store.searching() as (db, index):
+            if index.model != words.model:
+                words = self._words(request.query)
             now = dates.now()
             moment = dates.moment_of(request.as_of, zone, now)
             scope = self._store.scopes.of(db, self._identity, now)
             trace.done("scope", len(scope.audience.tags))
             question = Question(words, moment, request.version, request.as_of is not None, wanted(request.filter))
+            if isinstance(request, models.Ablated) and request.without:
+                question = ablate(question, request.without)
             best = shortlist(db, index, scope, question, request.limit, trace)
             past = lapsed(db, index, scope, question, best)
-            rows = [chunk for chunk, _ in best]
-            found = [passages.evidence(chunk, score, zone, moment, now) for chunk, score in best]
-            editions.annotate(db, scope, found, rows, moment, zone)
+            known = editions.known(db, scope, [chunk for chunk, _ in best], moment)
+        if thorough and best:
+            best = reranked(request.query, best, self._store.reranker, trace)
+        resolved = resolve(
+            best, request.limit, moment, lambda chunk, score: editions.quoted(chunk, score, known, zone, moment, now)
+        )
         out_of_force = []
         for chunk in past:
             out_of_force.append(
                 passages.omitted(passages.evidence(chunk, 0, zone, moment, now), editions.standing(chunk, moment, zone))
             )
             trace.decide(chunk.id, out_of_force[-1].reason)
-        resolved = resolve(rows, found, request.limit)
         trace.done("resolve", len(resolved.disputes))
         return scope, Findings(resolved, out_of_force, words.keywords, dates.show(moment, zone), zone, trace)
 
@@ -105,8 +120,8 @@ class Reader:
             rows = passages.around(db, scope, current(holders, now), request.around) if holders else []
             if not rows or (part and not part[0] < part[1] <= len(rows[0].text)):
                 raise NotFound("No passage that this user may read has that citation. Search again.")
-            whole, *others = found = [passages.evidence(row, 1.0, self._zone, now, now) for row in rows]
-            editions.annotate(db, scope, found, rows, now, self._zone)
+            known, zone = editions.known(db, scope, rows, now), self._zone
+        whole, *others = (editions.quoted(row, 1.0, known, zone, now, now) for row in rows)
         cited = passages.excerpt(whole, *part) if part else whole
         if part and request.around:
             others[:0] = passages.rest(whole, *part)
@@ -154,9 +169,10 @@ class Reader:
     def history(self, request: models.HistoryOf) -> models.History:
         from sourcegate.gateway.search import changes
 
-        zone, focus = self._zone, self._words(request.query) if request.query else None
+        zone = self._zone
         with self._reading("history", request) as (db, scope, now):
             readable = editions.readable(db, scope, request.document)
+            focus = self._focus(db, request.query)
             found = changes.between(db, scope, readable, focus) if focus else []
             supersedes = list(
                 editions.of(db, scope, {target for one in readable for target, _ in load(one.supersedes)})
@@ -190,11 +206,11 @@ class Reader:
     def diff(self, request: models.DiffOf) -> models.Diff:
         from sourcegate.gateway.search import changes
 
-        zone, focus = self._zone, self._words(request.query) if request.query else None
+        zone = self._zone
         with self._reading("diff", request) as (db, scope, now):
             readable = editions.readable(db, scope, request.document)
             old, new = (editions.pick(readable, asked, zone, now) for asked in (request.old, request.new))
-            found = changes.between(db, scope, [old, new], focus)
+            found = changes.between(db, scope, [old, new], self._focus(db, request.query))
         fields = changes.reply(found, "", True, request.budget, zone, now)
         diff = models.Diff(document=new.document, old=editions.name(old, zone), new=editions.name(new, zone), **fields)
         return self._recorded("diff", request, scope, diff, "done", diff.quotes())
@@ -227,8 +243,14 @@ class Reader:
         return self._recorded("assemble", request, scope, assembly, "done", assembly.evidence, omitted=omitted)
 
     def _words(self, query: str) -> Words:
-        scale = SCALES.get(self._store.catalog.model, Scale())
-        return Words(self._store.encoder.query(query).tolist(), query_weights(query), Keywords(query), scale)
+        store, model = self._store, self._store.catalog.model
+        encoder = store.encoder_of(model)
+        vector = store.encoding.submit(lambda: encoder.query(query).tolist())
+        return Words(model, vector.result, query_weights(query), Keywords(query), store.scale_of(model))
+
+    def _focus(self, db: Connection, query: str | None) -> Words | None:
+        self._store.catalog.current_model(db)
+        return self._words(query) if query else None
 
     @contextmanager
     def _reading(self, action: str, request: models.Read) -> Iterator[tuple[Connection, Scope, int]]:

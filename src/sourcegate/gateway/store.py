@@ -1,9 +1,13 @@
 """A store on disk, and the parts of it that this process has opened. Each opens on first use."""
 
+import os
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from sourcegate.errors import Forbidden, Invalid, NotFound, Unauthenticated, Unavailable
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
     from sourcegate.provenance.log import Log
     from sourcegate.retrieval.encoder import Encoder
     from sourcegate.retrieval.index import Index
+    from sourcegate.retrieval.reranker import Reranker
+    from sourcegate.retrieval.scales import Scale
 
 UNFLUSHED_POINTS = 20_000
 """How much work a crash may leave to be done again. Flushing stops every search for a moment."""
@@ -35,6 +41,11 @@ class Store:
         self._index: Index | None = None
         self._index_lock = threading.Lock()
         self._unflushed = 0
+        self.encoder_of = lru_cache(2)(self._load_encoder)
+        self.scale_of = lru_cache(2)(self._measure)
+        self.encoding = ThreadPoolExecutor(os.cpu_count())
+        """Queries are embedded here, beside the lexical leg, and no more at once than there are cores."""
+        self.closing = ExitStack()
 
     @cached_property
     def catalog(self) -> "Catalog":
@@ -62,6 +73,8 @@ class Store:
                 raise Invalid(
                     f"This store's {name} is {recorded}, not {wanted}. "
                     f"Unset SOURCEGATE_{name.upper()}, or use a new store."
+                    + " `sourcegate reindex --model` changes it."
+                    * (name == "model")
                 )
         return catalog
 
@@ -71,11 +84,26 @@ class Store:
 
         return Log(self.catalog, self.folder / "log.key")
 
-    @cached_property
+    @property
     def encoder(self) -> "Encoder":
+        return self.encoder_of(self.catalog.model)
+
+    def _load_encoder(self, model: str) -> "Encoder":
         from sourcegate.retrieval.encoder import Encoder
 
-        return Encoder(self.catalog.model, self.settings.cache)
+        return Encoder(model, self.settings.cache)
+
+    def _measure(self, model: str) -> "Scale":
+        from sourcegate.retrieval.scales import scale_of
+
+        scale = scale_of(model, self.encoder_of(model))
+        return scale if self.settings.floor is None else scale.with_floor(self.settings.floor)
+
+    @cached_property
+    def reranker(self) -> "Reranker":
+        from sourcegate.retrieval.reranker import DEFAULT_RERANKER, Reranker
+
+        return Reranker(self.settings.reranker or DEFAULT_RERANKER, self.settings.cache)
 
     @cached_property
     def scopes(self) -> "Scopes":
@@ -84,17 +112,15 @@ class Store:
         return Scopes(self.settings.withhold_instructions)
 
     @contextmanager
-    def searching(self, rebuild: bool = False) -> Iterator[tuple["Connection", "Index"]]:
+    def searching(self) -> Iterator[tuple["Connection", "Index"]]:
         """A snapshot of the catalog, and the index brought level with it. Only for the index's owner."""
         from sourcegate.indexing.reconcile import reconcile
-        from sourcegate.retrieval.edge import EdgeIndex
 
         # Edge holds the GIL in every call, so taking turns costs nothing, and no search sees half of a change.
         with self._index_lock, self.catalog.read() as db:
-            opening = self._index is None
-            index = self._index = self._index or EdgeIndex(self.folder / "qdrant", self.catalog.id)
-            if rebuild:
-                index.clear()
+            opening = self._open_index(self.catalog.current_model(db))
+            index = self._index
+            assert index is not None
             try:
                 self._unflushed += reconcile(db, index, check=opening)
             except Unavailable:
@@ -104,6 +130,20 @@ class Store:
                 index.commit()
                 self._unflushed = 0
             yield db, index
+
+    def _open_index(self, model: str) -> bool:
+        """Whether it had to be opened."""
+        from sourcegate.indexing import rebuild
+        from sourcegate.retrieval.edge import EdgeIndex
+
+        if rebuild.is_ready(self.folder, self.catalog.id, model):
+            self._index = None
+            rebuild.swap_in(self.folder)
+        if self._index is not None and self._index.model == model:
+            return False
+        self._index = None
+        self._index = EdgeIndex(self.folder / rebuild.SERVING, self.catalog.id, model)
+        return True
 
     def _close_index(self) -> None:
         with self._index_lock:
@@ -154,6 +194,18 @@ class Store:
             raise
 
     def close(self) -> None:
+        self.closing.close()
         self.ownership.close()
+        self.encoding.shutdown()
         if "catalog" in vars(self):
             self.catalog.close()
+
+
+@contextmanager
+def scratch_store(settings: Settings) -> Iterator[Store]:
+    """An empty embedded store with the same settings, gone afterwards."""
+    with (
+        TemporaryDirectory() as folder,
+        closing(Store(settings.model_copy(update={"store": Path(folder)}), True)) as store,
+    ):
+        yield store

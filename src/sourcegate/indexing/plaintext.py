@@ -1,6 +1,7 @@
 """Bytes as people save them, to text and to data."""
 
 import io
+import json
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -49,6 +50,22 @@ def distinct(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
         seen.add(fold(key))
         found[key] = value
     return found
+
+
+def json_lines(file: Path, limit: int) -> list[tuple[int, str]]:
+    """The lines that aren't blank, with their numbers."""
+    return [
+        (number, line) for number, line in enumerate(decode(read_bytes(file, limit)).split("\n"), 1) if line.strip()
+    ]
+
+
+def load_json(line: str) -> Any:
+    try:
+        return json.loads(line.strip(), object_pairs_hook=distinct)
+    except json.JSONDecodeError as error:
+        raise Invalid(f"it is not JSON ({error.msg}, column {error.colno}). Write one object on each line") from None
+    except RecursionError:
+        raise Invalid("it nests too deeply. Flatten its metadata") from None
 
 
 class _Loader(yaml.CSafeLoader):

@@ -56,7 +56,7 @@ def _apply(db: Connection, index: Index) -> int:
         for name in ["tenant", "document", "source", "path", "label", "attributes", "caption", "starts", "ends"]
     ]
     whole = select(chunks, vectors.c.value, *described).select_from(
-        _JOINED.join(vectors, vectors.c.key == chunks.c.vector)
+        _JOINED.join(vectors, (vectors.c.key == chunks.c.vector) & (vectors.c.model == index.model))
     )
     for rows in db.execute(whole.where(dirty, PUBLISHED, fresh)).partitions(BATCH):
         index.upsert([_point(row) for row in rows])

@@ -1,7 +1,6 @@
 """What a folder, a file or a file of records holds right now."""
 
 import hashlib
-import json
 import os
 import time
 import unicodedata
@@ -16,7 +15,7 @@ from sourcegate.indexing import formats
 from sourcegate.indexing.edition import Content
 from sourcegate.indexing.fields import Record, validate
 from sourcegate.indexing.frontmatter import front_matter
-from sourcegate.indexing.plaintext import decode, distinct, read_bytes
+from sourcegate.indexing.plaintext import decode, json_lines, load_json, read_bytes
 from sourcegate.indexing.report import Problem, problem
 from sourcegate.indexing.rulesfile import RULES_FILE, RuleSet
 from sourcegate.settings import CATALOG_FILE
@@ -166,23 +165,14 @@ def _is_hidden(name: str) -> bool:
 
 def _records(file: Path, rules: RuleSet, found: Scan) -> Iterator[Line]:
     try:
-        text = decode(read_bytes(file, MAX_RECORDS_BYTES))
+        lines = json_lines(file, MAX_RECORDS_BYTES)
     except Invalid as error:
         raise Invalid(f"{file}: {error}.") from None
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in lines:
         name = f"{file.name}:{number}"
         try:
-            if line.strip() and not rules.excludes((record := _record(line)).id):
+            if not rules.excludes((record := validate(Record, load_json(line))).id):
                 yield Line(record, name)
         except Invalid as error:
             found.complete = False
             found.failed.append(problem(name, error))
-
-
-def _record(line: str) -> Record:
-    try:
-        return validate(Record, json.loads(line.strip(), object_pairs_hook=distinct))
-    except json.JSONDecodeError as error:
-        raise Invalid(f"it is not JSON ({error.msg}, column {error.colno}). Write one object on each line") from None
-    except RecursionError:
-        raise Invalid("it nests too deeply. Flatten its metadata") from None

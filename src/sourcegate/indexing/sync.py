@@ -7,27 +7,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sqlalchemy import Connection, bindparam, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, bindparam
 
 from sourcegate.catalog import dates
-from sourcegate.catalog.database import Catalog, batches
+from sourcegate.catalog.database import Catalog
 from sourcegate.catalog.documents import live_versions
 from sourcegate.catalog.encoding import dump_rules, load, load_rules
-from sourcegate.catalog.tables import vectors, versions
+from sourcegate.catalog.tables import versions
 from sourcegate.catalog.timeline import in_force
-from sourcegate.errors import Invalid
+from sourcegate.errors import Invalid, Unavailable
 from sourcegate.indexing.change import Change
 from sourcegate.indexing.declare import claim
 from sourcegate.indexing.edition import Edition, prepare
+from sourcegate.indexing.embedding import BATCH, embed
 from sourcegate.indexing.plan import SUSPENDED, Plan, Step
 from sourcegate.indexing.report import Report, problem
 from sourcegate.retrieval.encoder import Encoder
 
 T = TypeVar("T")
-
-BATCH = 128
-"""Chunks to a transaction: few enough that a revocation never waits long, and that a crash loses little work."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ class Indexer:
 
     catalog: Catalog
     tenant: str
-    encoder: Callable[[], Encoder]
+    encoder: Callable[[str], Encoder]
     record: Callable[[Connection, Mapping[str, object], str], object]
     """Logs a change within its transaction, under the given receipt."""
     committed: Callable[[], None] = lambda: None
@@ -121,6 +118,8 @@ def publish(indexer: Indexer, source: str, plan: Plan, report: Report) -> None:
     for step in plan.steps:
         if step.item.record is None or plan.complete:
             held[step.item.path].add(claim(step.declared))
+    with indexer.catalog.read() as db:
+        model = indexer.catalog.current_model(db)
     done, total = 0, sum(step.item.size for step in plan.steps if step.head is None)
     for batch in _ahead(_batched(parsed(indexer, plan))):
         ready = [(step, edition) for step, edition in batch if isinstance(edition, Edition)]
@@ -135,11 +134,13 @@ def publish(indexer: Indexer, source: str, plan: Plan, report: Report) -> None:
                 change.guard(source, dict.fromkeys(open_still, SUSPENDED))
         size = sum(step.item.size for step, _ in batch)
         inputs = {key: text for _, edition in ready for key, text in edition.inputs.items()}
-        for embedded, share in _embed(indexer, inputs):
+        for embedded, share in embed(indexer.catalog, model, indexer.encoder, inputs):
             report.chunks_embedded += embedded
             indexer.progress(done + int(share * size), total)
         if ready:
             with indexer.change(source=source) as change:
+                if indexer.catalog.current_model(change.db) != model:
+                    raise Unavailable("The store changed its model during this run. Index again.")
                 replaced = [change.publish(source, step, edition, held.get(step.item.path)) for step, edition in ready]
             report.flagged += [
                 problem(step.item.name, f"the passage {row['citation']} reads like an instruction to a model")
@@ -172,22 +173,3 @@ def _ahead(lists: Iterator[list[T]]) -> Iterator[list[T]]:
         while batch := coming.result():
             coming = pool.submit(lambda: next(lists, []))
             yield batch
-
-
-def _embed(indexer: Indexer, inputs: dict[str, str]) -> Iterator[tuple[int, float]]:
-    """Stores the vectors that are missing as it goes. Yields how many were made, and the share that is done."""
-    with indexer.catalog.read() as db:
-        known = {
-            key
-            for batch in batches(inputs)
-            for key in db.scalars(select(vectors.c.key).where(vectors.c.key.in_(batch)))
-        }
-    missing = [key for key in inputs if key not in known]
-    done = 0
-    for keys in batches(missing, BATCH):
-        made = indexer.encoder().passages([inputs[key] for key in keys]).astype("<f4")
-        with indexer.catalog.write() as db:
-            rows = [{"key": key, "value": vector.tobytes()} for key, vector in zip(keys, made, strict=True)]
-            db.execute(insert(vectors).on_conflict_do_nothing(), rows)
-        done += len(keys)
-        yield len(keys), done / len(missing)

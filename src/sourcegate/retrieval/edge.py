@@ -13,6 +13,7 @@ import qdrant_edge as edge
 from sourcegate.errors import Unavailable
 from sourcegate.retrieval.index import (
     DENSE,
+    EF,
     KEYWORD_FIELDS,
     MATCHED_FIELDS,
     RANGE_FIELDS,
@@ -21,6 +22,7 @@ from sourcegate.retrieval.index import (
     Point,
     Scores,
     Where,
+    scan_threshold,
 )
 from sourcegate.retrieval.terms import Sparse
 
@@ -28,25 +30,25 @@ Update = edge.UpdateOperation
 
 
 class EdgeIndex:
-    """Starts empty, at revision 0, if its folder is missing, damaged or another catalog's."""
+    """Starts empty, at revision 0, if its folder is missing, damaged or that of another catalog or model."""
 
-    def __init__(self, folder: Path, catalog_id: str) -> None:
-        self._folder, self._catalog_id = folder, catalog_id
+    def __init__(self, folder: Path, catalog_id: str, model: str) -> None:
+        self._folder, self._catalog_id, self.model = folder, f"{catalog_id}/{model}", model
         self._state = folder / "state.json"
         self._filters = Filters(edge, edge.RangeFloat, lambda ids: edge.HasIdCondition(set(ids)))
         self._shard: edge.EdgeShard | None = None
-        self.revision = 0
+        self.revision = self._optimised = 0
         with suppress(Unavailable), self._engine():
-            state = json.loads(self._state.read_text())
-            if state["catalog"] == catalog_id and state["files"] in (None, self._fingerprint()):
+            state = state_of(folder)
+            if state["catalog"] == self._catalog_id and state["files"] in (None, self._fingerprint()):
                 self._shard = edge.EdgeShard.load(str(folder / "shard"))
-                self.revision = int(state["revision"])
+                self.revision, self._optimised = int(state["revision"]), int(state["optimised"])
                 self._save(files=None)
         if self._shard is None:
             self.clear()
 
     def clear(self) -> None:
-        self._shard, self.revision = None, 0
+        self._shard, self.revision, self._optimised = None, 0, 0
         self._state.unlink(missing_ok=True)
         shutil.rmtree(self._folder, ignore_errors=True)
 
@@ -56,6 +58,9 @@ class EdgeIndex:
         config = edge.EdgeConfig(
             vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
             sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
+            hnsw_config=edge.HnswIndexConfig(
+                m=16, ef_construct=100, full_scan_threshold=scan_threshold(dimensions), payload_m=0
+            ),
         )
         shard = edge.EdgeShard.create(str(self._folder / "shard"), config)
         for name in KEYWORD_FIELDS:
@@ -90,8 +95,10 @@ class EdgeIndex:
         with self._engine():
             return 0 if self._shard is None else self._shard.count(edge.CountRequest(exact=True))
 
-    def nearest(self, where: Where, vector: list[float], limit: int) -> Scores:
-        return self._query(where, edge.Query.Nearest(vector, DENSE), edge.SearchParams(exact=True), limit)
+    def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
+        acorn = edge.AcornSearchParams(enable=True, max_selectivity=1.0)
+        params = edge.SearchParams(exact=exact or where.ids is not None, hnsw_ef=max(EF, 2 * limit), acorn=acorn)
+        return self._query(where, edge.Query.Nearest(vector, DENSE), params, limit)
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
         # The inverted index adds terms up in the order that it first met them; a recommendation adds them by id.
@@ -111,6 +118,13 @@ class EdgeIndex:
             request = edge.QueryRequest(limit, query=query, filter=self._filters.where(where), params=params)
             return {int(point.id): point.score for point in self._shard.query(request)}
 
+    def optimise(self) -> None:
+        """Builds the search graph. Nothing else in this process runs meanwhile."""
+        if self._shard is not None:
+            with self._engine():
+                self._shard.optimize()
+        self._optimised = self.revision
+
     def commit(self) -> None:
         if self._shard is not None:
             with self._engine():
@@ -127,7 +141,11 @@ class EdgeIndex:
 
     def _save(self, files: str | None) -> None:
         partial = self._state.with_suffix(".new")
-        partial.write_text(json.dumps({"catalog": self._catalog_id, "revision": self.revision, "files": files}))
+        partial.write_text(
+            json.dumps(
+                {"catalog": self._catalog_id, "revision": self.revision, "optimised": self._optimised, "files": files}
+            )
+        )
         partial.replace(self._state)
 
     def _fingerprint(self) -> str:
@@ -146,6 +164,13 @@ class EdgeIndex:
             raise Unavailable(
                 f"{self._folder}: the search index failed ({error}). Check the disk's free space, then try again."
             ) from error
+
+
+def state_of(folder: Path) -> dict[str, Any]:
+    """What the index there was made for (`catalog`) and its revision when `optimised`; empty if there is none."""
+    with suppress(OSError, ValueError):
+        return dict(json.loads((folder / "state.json").read_text()))
+    return {}
 
 
 def _sparse(weights: Sparse) -> edge.SparseVector:

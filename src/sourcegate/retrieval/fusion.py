@@ -1,27 +1,14 @@
 """One score from both legs, and the floor under which a passage is no evidence."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sourcegate.retrieval.hybrid import Hit
+from sourcegate.retrieval.scales import Scale
 from sourcegate.retrieval.terms import Keywords, is_unspaced
 
 LEXICAL_WEIGHT = 0.65
 NEAR_BEST = 0.15
 """A passage under the floor is still kept if its score is this close to that of the best."""
-
-
-class Scale(NamedTuple):
-    """What a model's cosines mean. docs/performance.md says how the default model's were measured."""
-
-    unrelated: float = 0.0
-    floor: float = 0.0
-    unspaced_floor: float = 0.0
-    across_floor: float = 0.0
-    """For a question and a passage in different scripts, which share no words."""
-
-
-SCALES = {"ibm-granite/granite-embedding-97m-multilingual-r2": Scale(0.7, 0.82, 0.836, 0.79)}
 
 
 def fuse(hits: Sequence[Hit], coverage: float, scale: Scale) -> dict[int, float]:
@@ -40,6 +27,7 @@ def fuse(hits: Sequence[Hit], coverage: float, scale: Scale) -> dict[int, float]
 def is_relevant(cosine: float, text: str, question: Keywords, scale: Scale) -> bool:
     """Shared words lower the bar, and a passage with every word of the question always clears it."""
     floor, credit = (scale.unspaced_floor, 0.16) if question.unspaced else (scale.floor, 0.06)
+    credit *= (scale.floor - scale.unrelated) / 0.12  # As measured on a scale where those two lie 0.12 apart.
     if cosine >= floor:
         return True
     coverage = question.coverage(text)

@@ -1,5 +1,6 @@
 """Both legs of a search, giving the same candidates and scores whatever lies outside the filter."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,9 +8,13 @@ from typing import NamedTuple
 from sourcegate.retrieval.index import Index, Scores, Where
 from sourcegate.retrieval.terms import Sparse
 
-DRIFT = 1e-5
-"""More than the share by which Qdrant's sparse scores move with the order of summation."""
+STEPS = 128
+"""BM25 scores are rounded to this many steps for each factor of e."""
+DRIFT = 1.5e-6
+"""More than the share by which a sum of single floats moves with the order of its terms."""
 MOST_TIES = 4096
+UNSEEN = 0.7
+"""A point that the lexical leg did not reach is taken to score this share of the last one that it did."""
 
 
 class Hit(NamedTuple):
@@ -18,31 +23,41 @@ class Hit(NamedTuple):
     bm25: float
 
 
-def retrieve(index: Index, where: Where, vector: list[float], weights: Sparse, depth: int) -> list[Hit]:
-    """The best `depth` points of each leg, with all that tie with the last, and both scores of each."""
-    cosines = _top(lambda limit: index.nearest(where, vector, limit), depth, 0.0)
-    rough = _top(lambda limit: index.matching(where, weights, limit), depth, DRIFT) if weights else {}
-    ids = cosines.keys() | rough.keys()
-    bm25 = index.matching(replace(where, ids=ids), weights, len(ids)) if rough else {}
-    lexical = _cut({point: score for point, score in bm25.items() if point in rough}, depth, 0.0)
-    if missing := lexical.keys() - cosines.keys():
-        cosines |= index.nearest(replace(where, ids=missing), vector, len(missing))
-    return [Hit(point, cosine, bm25.get(point, 0.0)) for point, cosine in cosines.items()]
+def retrieve(index: Index, where: Where, vector: Callable[[], list[float]], weights: Sparse, depth: int) -> list[Hit]:
+    """About `depth` points from each leg, with both scores of each.
+
+    `vector` is awaited after the lexical leg. An empty one leaves that leg on its own.
+    """
+    bm25, last = _top(lambda limit: _steady(index, where, weights, limit), depth) if weights else ({}, 0.0)
+    if not vector():
+        return [Hit(point, 1.0, score) for point, score in bm25.items()]
+    cosines, _ = _top(lambda limit: index.nearest(where, vector(), limit), depth)
+    if len(cosines) < depth // 2 <= len(bm25):  # The walk was cut off from points that are known to be there.
+        cosines, _ = _top(lambda limit: index.nearest(where, vector(), limit, exact=True), depth)
+    if missing := bm25.keys() - cosines.keys():
+        cosines |= index.nearest(replace(where, ids=missing), vector(), len(missing))
+    return [Hit(point, cosine, bm25.get(point, UNSEEN * last)) for point, cosine in cosines.items()]
 
 
-def _top(query: Callable[[int], Scores], depth: int, slack: float) -> Scores:
-    """Qdrant orders ties arbitrarily, so the search goes on until it has seen a lower score."""
-    limit = depth + 8
-    while True:
-        found = query(limit)
-        kept = _cut(found, depth, slack)
-        if len(kept) < limit or limit > MOST_TIES:
-            return kept
+def _steady(index: Index, where: Where, weights: Sparse, limit: int) -> Scores:
+    """Rounding hides the drift of Qdrant's sums. The few that fall on the edge of a step are summed again, in order."""
+    steps = {point: math.log(score) * STEPS for point, score in index.matching(where, weights, limit).items()}
+    if edgy := [point for point, step in steps.items() if abs(step % 1 - 0.5) < DRIFT * STEPS]:
+        exact = index.matching(replace(where, ids=edgy), weights, len(edgy))
+        steps |= {point: math.log(score) * STEPS for point, score in exact.items()}
+    return {point: math.exp(round(step) / STEPS) for point, step in steps.items()}
+
+
+def _top(query: Callable[[int], Scores], depth: int) -> tuple[Scores, float]:
+    """The points, and the score that they all beat (0 if there are no others).
+
+    Qdrant breaks ties arbitrarily, so those that tie with the last are left out, or the search goes on past them.
+    """
+    limit = depth + 1
+    while len(found := query(limit)) == limit:
+        last = min(found.values())
+        above = {point: score for point, score in found.items() if score > last}
+        if 2 * len(above) >= depth or limit > MOST_TIES:
+            return above or found, last
         limit *= 4
-
-
-def _cut(scores: Scores, depth: int, slack: float) -> Scores:
-    if len(scores) <= depth:
-        return scores
-    last = list(scores.values())[depth - 1]
-    return {point: score for point, score in scores.items() if score >= last - abs(last) * slack}
+    return found, 0.0

@@ -13,6 +13,10 @@ SPARSE = "bm25"
 KEYWORD_FIELDS = ("tenant",)
 MATCHED_FIELDS = ("tag", "facets")
 RANGE_FIELDS = ("starts", "ends")
+EXACT_UP_TO = 20_000
+"""Qdrant scans a filter that leaves this many points, and walks its graph for more. A plain walk can lose nine
+results in ten behind a filter, so it always walks with ACORN, which steps over hidden points."""
+EF = 200
 
 Scores = dict[int, float]
 """By point id, best first."""
@@ -21,6 +25,11 @@ Scores = dict[int, float]
 def facet(*name: str) -> int:
     """A number for a property that filters ask about, such as a folder, so that points hold no text."""
     return int.from_bytes(blake2b("\0".join(name).encode(), digest_size=8).digest()) >> 1
+
+
+def scan_threshold(dimensions: int) -> int:
+    """EXACT_UP_TO as Qdrant takes it: in kilobytes of vectors."""
+    return EXACT_UP_TO * dimensions * 4 // 1024
 
 
 class Point(NamedTuple):
@@ -54,6 +63,7 @@ class Where:
 
 
 class Index(Protocol):
+    model: str
     revision: int
     """The catalog revision that the points match. It outlives the process only once `commit` has run."""
 
@@ -61,7 +71,7 @@ class Index(Protocol):
     def set_payload(self, ids: list[int], payload: dict[str, Any]) -> None: ...
     def delete(self, ids: list[int]) -> None: ...
     def count(self) -> int: ...
-    def nearest(self, where: Where, vector: list[float], limit: int) -> Scores: ...
+    def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores: ...
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
         """BM25, with the IDF taken over `where.audience`.

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from typing import Any
+from zlib import crc32
 
 from qdrant_client import QdrantClient, models
 
 from sourcegate.retrieval.index import (
     DENSE,
+    EF,
     KEYWORD_FIELDS,
     MATCHED_FIELDS,
     RANGE_FIELDS,
@@ -15,16 +17,17 @@ from sourcegate.retrieval.index import (
     Point,
     Scores,
     Where,
+    scan_threshold,
 )
 from sourcegate.retrieval.terms import Sparse
 
 
 class ServerIndex:
-    """Each catalog has a collection of its own, which keeps the revision in its metadata."""
+    """Each catalog and model has a collection of its own, which keeps the revision in its metadata."""
 
-    def __init__(self, client: QdrantClient, catalog_id: str) -> None:
-        self._client = client
-        self._name = f"sourcegate_{catalog_id}"
+    def __init__(self, client: QdrantClient, catalog_id: str, model: str) -> None:
+        self._client, self.model = client, model
+        self._name = f"sourcegate_{catalog_id}_{crc32(model.encode()):08x}"
         self._filters = Filters(models, models.Range, lambda ids: models.HasIdCondition(has_id=list(ids)))
         self._exists = client.collection_exists(self._name)
         metadata = client.get_collection(self._name).config.metadata if self._exists else None
@@ -39,6 +42,7 @@ class ServerIndex:
             self._name,
             vectors_config={DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
             sparse_vectors_config={SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
+            hnsw_config=models.HnswConfigDiff(full_scan_threshold=scan_threshold(dimensions)),
         )
         for name in KEYWORD_FIELDS:
             tenant = models.KeywordIndexParams(type=models.KeywordIndexType.KEYWORD, is_tenant=True)
@@ -71,8 +75,10 @@ class ServerIndex:
     def count(self) -> int:
         return self._client.count(self._name, exact=True).count if self._exists else 0
 
-    def nearest(self, where: Where, vector: list[float], limit: int) -> Scores:
-        return self._query(where, vector, DENSE, models.SearchParams(exact=True), limit)
+    def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
+        acorn = models.AcornSearchParams(enable=True, max_selectivity=1.0)
+        params = models.SearchParams(exact=exact or where.ids is not None, hnsw_ef=max(EF, 2 * limit), acorn=acorn)
+        return self._query(where, vector, DENSE, params, limit)
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
         query: Any = _sparse(weights)

@@ -55,10 +55,10 @@ def opened(args: Namespace) -> closing[Store]:
 
 
 def _request(args: Namespace, **given: object) -> BaseModel:
-    return _filled(OPERATIONS[args.run].request, args, **given)
+    return filled(OPERATIONS[args.run].request, args, **given)
 
 
-def _filled(model: type[Model], args: Namespace, **given: object) -> Model:
+def filled(model: type[Model], args: Namespace, **given: object) -> Model:
     typed = {name: value for name in model.model_fields if (value := getattr(args, name, None)) is not None}
     with usage():
         return validate(model, {**typed, **given})
@@ -102,6 +102,20 @@ def _index(args: Namespace, identity: Identity) -> int:
         return index(store, identity, args, allow)
 
 
+def _reindex(args: Namespace, identity: Identity) -> None:
+    from sourcegate.gateway.cli.indexing import reindex
+
+    with opened(args) as store:
+        reindex(store, identity, args.model, args.if_due)
+        show(admin.Done(changed=True), args.json)
+
+
+def _eval(args: Namespace, identity: Identity) -> int:
+    from sourcegate.gateway.cli.evaluation import evaluate_command
+
+    return evaluate_command(args, identity)
+
+
 def _demo(args: Namespace, identity: Identity) -> int:
     from sourcegate.gateway.cli.demo import demo
 
@@ -132,7 +146,7 @@ def _mcp(args: Namespace, identity: Identity) -> None:
         serve_stdio(store, identity._replace(door="mcp", role="reader", ceiling=limits.ceiling, paths=paths))
 
 
-def _text(file: str) -> str:
+def read_text(file: str) -> str:
     from sourcegate.indexing.plaintext import decode, read_bytes
 
     try:
@@ -142,7 +156,7 @@ def _text(file: str) -> str:
 
 
 def _since(args: Namespace) -> BaseModel:
-    note = args.since and _text(args.since)
+    note = args.since and read_text(args.since)
     with suppress(ValueError, LookupError, TypeError):  # It may have been saved with --json.
         note = json.loads(note)["checkpoint"]
     return _request(args, since=note)
@@ -153,7 +167,7 @@ def _check(args: Namespace, _: Identity) -> None:
     from sourcegate.provenance.notes import Verifier
 
     try:
-        bundle = Bundle.model_validate_json(_text(args.file))
+        bundle = Bundle.model_validate_json(read_text(args.file))
     except ValidationError:
         raise Invalid(f"{args.file} is not a bundle. Make one with `sourcegate proof`.") from None
     say(json.dumps({"verified": True, **check(bundle, Verifier.parse(args.key))}, indent=2, ensure_ascii=False))
@@ -162,7 +176,7 @@ def _check(args: Namespace, _: Identity) -> None:
 def _export(args: Namespace, identity: Identity) -> None:
     from sourcegate.gateway.exports import export
 
-    request = _filled(audit.Export, args)
+    request = filled(audit.Export, args)
     with opened(args) as store:
         for part in export(store, identity, request):
             say(part.removesuffix("\n"))
@@ -176,6 +190,8 @@ def exit_on_sigterm() -> None:
 _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
     "index": _index,
     "demo": _demo,
+    "reindex": _reindex,
+    "eval": _eval,
     "check": _check,
     "export": _export,
     "serve": _serve,
@@ -186,6 +202,5 @@ _REQUESTS: dict[str, Callable[[Namespace], BaseModel]] = {
     "verify_log": _since,
     "assemble": _assembly,
     "verify": lambda args: _request(args, answer=sys.stdin.read() if args.answer == "-" else args.answer),
-    "reindex": lambda args: _request(args, rebuild=True),
     "list_documents": lambda args: _request(args, limit=1_000_000),
 }

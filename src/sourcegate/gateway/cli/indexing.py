@@ -3,26 +3,23 @@
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from tqdm import tqdm
 
 from sourcegate.errors import SourcegateError, sentence
 from sourcegate.gateway.admin import Admin
 from sourcegate.gateway.cli.show import show
-from sourcegate.gateway.cli.terminal import complain
+from sourcegate.gateway.cli.terminal import complain, progress_bar
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.models.admin import Reconcile
+from sourcegate.gateway.models.admin import Nothing
 from sourcegate.gateway.operations import ask_owner, perform
-from sourcegate.gateway.store import Store
+from sourcegate.gateway.store import Store, scratch_store
+from sourcegate.indexing import rebuild
+from sourcegate.indexing.embedding import adopt, embed_all
 from sourcegate.indexing.report import Report
 from sourcegate.indexing.source import Source, index_source
 from sourcegate.settings import CATALOG_FILE
-
-BAR = "{desc}: {percentage:3.0f}%|{bar:30}| {elapsed} gone, {remaining} left"
 
 
 def index(store: Store, identity: Identity, args: Namespace, allow: Sequence[str]) -> int:
@@ -34,8 +31,7 @@ def index(store: Store, identity: Identity, args: Namespace, allow: Sequence[str
         return _watch(store, identity, args, source, load)
     with ExitStack() as stack:
         if args.dry_run and not (store.folder / CATALOG_FILE).exists():
-            empty = store.settings.model_copy(update={"store": Path(stack.enter_context(TemporaryDirectory()))})
-            store = stack.enter_context(closing(Store(empty, create=True)))
+            store = stack.enter_context(scratch_store(store.settings))
         report = sync(store, identity, source, args.dry_run, args.force)
     show(report, args.json)
     return 1 if report.failed else 0
@@ -68,24 +64,37 @@ def sync(store: Store, identity: Identity, source: Source, dry_run: bool = False
         # A search would catch the index up by itself. Doing it now keeps that cost from the search.
         nonlocal changes
         changes += 1
-        ask_owner(store, identity, "reindex", Reconcile())
+        ask_owner(store, identity, "reconcile", Nothing())
 
-    # Off a terminal the bar still shows, rarely, since a long silent run looks hung.
-    with tqdm(
-        desc="Indexing",
-        bar_format=BAR,
-        delay=2,
-        leave=False,
-        smoothing=0.05,
-        mininterval=1 if sys.stderr.isatty() else 15,
-    ) as bar:
-
-        def progress(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
+    with progress_bar("Indexing") as progress:
         indexer = replace(Admin(store, identity).indexer("index"), committed=committed, progress=progress)
         report = index_source(indexer, source, dry_run, force)
     if changes:
-        perform(store, identity, "reindex", Reconcile())
+        reindex(store, identity, if_due=True)
     return report
+
+
+def reindex(store: Store, identity: Identity, model: str | None = None, if_due: bool = False) -> None:
+    catalog = store.catalog
+    if not if_due or rebuild.is_due(catalog):
+        with rebuild.building(catalog) as folder:
+            if model:
+                store.encoder_of(model)  # So that a name that can't be loaded fails even for an empty store.
+                _embed_all(store, model)
+            if not if_due or rebuild.is_due(catalog):
+                rebuild.build(catalog, folder, model or catalog.model)
+            while model and not _adopted(store, identity, model):
+                _embed_all(store, model)
+    perform(store, identity, "reconcile", Nothing())
+
+
+def _embed_all(store: Store, model: str) -> None:
+    with progress_bar("Embedding") as progress:
+        embed_all(store.catalog, model, store.encoder_of, progress)
+
+
+def _adopted(store: Store, identity: Identity, model: str) -> bool:
+    with store.catalog.write() as db:
+        if adopted := adopt(db, model):
+            store.record(identity, "reindex", {"model": model}, db=db)
+    return adopted

@@ -12,6 +12,8 @@ from sourcegate.gateway.cli.parser import build_parser
 from sourcegate.gateway.cli.terminal import BadUsage, complain
 
 INTERRUPTED = 130
+BACKGROUND = 15
+"""Indexing gives way to searches."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,6 +26,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports and plans make many objects and little garbage: by default, collecting takes a quarter of a command.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    if argv is None and args.run in ("index", "reindex"):
+        os.nice(BACKGROUND)
     from sourcegate.gateway.cli.commands import run
 
     try:

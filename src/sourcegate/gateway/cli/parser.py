@@ -86,7 +86,24 @@ def build_parser() -> Parser:
     _auditing(top.group("audit", "read and check the log"))
     top.add("conflicts", "conflicts", "find documents in force that disagree")
     top.add("status", "status", "show each source, its last sync and its failures")
-    top.add("reindex", "reindex", "rebuild Qdrant from the catalog, embedding nothing")
+    top.add(
+        "reindex",
+        "reindex",
+        "build Qdrant again from the catalog, while the old index goes on serving",
+        _arg("--model", "embed everything with this model first, and change to it", "MODEL"),
+        _switch("--if-due", "only if enough has changed since the last build"),
+    )
+    top.add(
+        "eval",
+        "eval",
+        "measure relevance, leaks and speed; exits 1 on a leak or a regression",
+        _arg("path", "a .jsonl of questions for this store, or a BEIR folder", "PATH"),
+        _BUDGET,
+        _arg("--effort", "thorough adds a cross-encoder", "EFFORT"),
+        _arg("--every", "ask only every Nth question", "N", type=int),
+        _switch("--ablate", "also measure with each stage taken out"),
+        _arg("--baseline", "an earlier --json result to compare with", "FILE"),
+    )
     return parser
 
 
@@ -102,6 +119,7 @@ def _reading(top: _Commands) -> None:
         _arg("--limit", "the most passages to return (default: 8)", "N", type=int),
         _BUDGET,
         _arg("--format", "print what a model would be given instead: text, manifest or anthropic", "F"),
+        _arg("--effort", "thorough adds a cross-encoder", "EFFORT"),
         _switch("--explain", "also say what became of each candidate"),
         _arg("--filter", 'JSON, such as {"path": "handbook/hr", "metadata.team": "legal"}', "JSON", type=json.loads),
     )

@@ -248,11 +248,6 @@ def _(status: admin.Status) -> Iterator[str]:
 
 
 @lines.register
-def _(done: admin.Reconciled) -> Iterator[str]:
-    yield f"The index holds {done.points} chunks."
-
-
-@lines.register
 def _(log: audit.Entries) -> Iterator[str]:
     yield from table(
         ("SEQ", "TIME", "USER", "AGENT", "DOOR", "ACTION", "OUTCOME", "RECEIPT", "QUERY"),

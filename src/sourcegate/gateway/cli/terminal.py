@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from sourcegate.errors import SourcegateError
 
@@ -28,3 +30,19 @@ def say(text: str) -> None:
 
 def complain(text: str) -> None:
     print(_escaped(line(text)), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function of the work done and the total. Off a terminal it still shows, rarely: silence looks hung."""
+    from tqdm import tqdm
+
+    shape = "{desc}: {percentage:3.0f}%|{bar:30}| {elapsed} gone, {remaining} left"
+    interval = 1 if sys.stderr.isatty() else 15
+    with tqdm(desc=title, bar_format=shape, delay=2, leave=False, smoothing=0.05, mininterval=interval) as bar:
+
+        def progress(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield progress

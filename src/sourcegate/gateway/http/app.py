@@ -36,10 +36,10 @@ def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
     )
     app.add_middleware(BodyLimit)
     # Left to the first request, FastAPI's validators would be built outside its own warning filter.
-    for model in (
-        Export,
-        *(model for operation in OPERATIONS.values() for model in (operation.request, operation.reply)),
-    ):
+    models: list[type[BaseModel]] = [Export]
+    for operation in OPERATIONS.values():
+        models += operation.request, operation.reply
+    for model in models:
         model.model_config["defer_build"] = False
         model.model_rebuild()
     for operation in OPERATIONS.values():
@@ -51,6 +51,7 @@ def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
             operation_id=operation.name,
             summary=operation.summary,
             tags=[operation.role],
+            include_in_schema=operation.role != "owner",
             response_model=operation.reply,
             responses={"4XX": {"model": Problem}, 503: {"model": Problem}},
             openapi_extra={"security": [{"bearer": []}]},

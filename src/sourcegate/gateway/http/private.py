@@ -1,11 +1,9 @@
 """The same app on a socket that only the store's owner can open, for the other processes that use the store."""
 
 import json
-import logging
 import socket
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,15 +11,13 @@ from pathlib import Path
 
 import uvicorn
 
-from sourcegate.errors import Unavailable
 from sourcegate.gateway.context.tokens import count
-from sourcegate.gateway.erasing import apply_retention
 from sourcegate.gateway.http.app import create_app
 from sourcegate.gateway.http.forward import IDENTITY_HEADER
 from sourcegate.gateway.identity import Identity
+from sourcegate.gateway.maintenance import maintained
 from sourcegate.gateway.store import Store
 
-RETENTION_SECONDS = 3600
 LONGEST_SOCKET_PATH = 100
 """Linux takes 107 bytes and macOS 103."""
 
@@ -30,22 +26,12 @@ def reside(store: Store) -> None:
     """Readies a long-running process: it loads what a search needs, and takes the index if that is free."""
     store.encoder.query("ready")
     count("ready")
-    if store.settings.query_retention_days is not None:
-        threading.Thread(target=_retain, args=(store,), daemon=True).start()
+    store.closing.enter_context(maintained(store))
     store.ownership.stay(partial(_listening, store))
     with store.ownership.attempt() as owned:
         if owned:
             with store.searching():
                 pass
-
-
-def _retain(store: Store) -> None:
-    while True:
-        try:
-            apply_retention(store)
-        except Unavailable as error:
-            logging.getLogger("sourcegate").warning("Old queries were not erased: %s", error)
-        time.sleep(RETENTION_SECONDS)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import uvicorn
 from fastapi import FastAPI, Request
 
 from sourcegate.errors import Invalid, Unavailable
+from sourcegate.gateway.console import routes as console
 from sourcegate.gateway.credentials import USER_HEADER, authenticate
 from sourcegate.gateway.http import dify
 from sourcegate.gateway.http.app import create_app
@@ -50,6 +51,7 @@ def public_app(store: Store, tenant: str, address: str) -> FastAPI:
     for path, endpoint in endpoints.items():
         app.router.add_route(path, endpoint, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
     app.include_router(dify.router(store, identify))
+    app.include_router(console.router(store, address))
     app.state.challenge = f'Bearer resource_metadata="{address}{METADATA}/mcp"'
 
     @app.get(METADATA, include_in_schema=False)

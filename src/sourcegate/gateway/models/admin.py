@@ -205,9 +205,5 @@ class Contradictions(Receipted):
     conflicts: list[Contradiction]
 
 
-class Reconcile(Request):
-    rebuild: bool = False
-
-
 class Reconciled(Model):
-    points: int
+    revision: int

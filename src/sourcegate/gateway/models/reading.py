@@ -37,6 +37,7 @@ Fate = Literal[
     "expired",
     "not_yet_in_force",
 ]
+Stage = Literal["dense", "bm25", "floor", "validity"]
 Standing = Literal["in_force", "superseded", "expired", "not_yet_in_force"]
 
 
@@ -49,6 +50,7 @@ class Asking(Request):
     as_of: Date | None = Field(None, description="YYYY-MM-DD; today if left out.")
     version: Line | None = Field(None, description="A version label or its prefix: 20 finds 20.19.0.")
     limit: int = Field(8, ge=1, le=100, description="The most passages to return.")
+    effort: Literal["normal", "thorough"] = Field("normal", description="thorough is slower, and ranks better.")
     filter: Filter | None = Field(None, description="Any of source, path, metadata.KEY: a value or a list.")
 
 
@@ -56,6 +58,12 @@ class Search(Asking, Read):
     budget: Budget = 2000
     format: Format = "text"
     explain: bool = Field(False, description="Also say what became of each readable candidate.")
+
+
+class Ablated(Search):
+    """For `eval`, which only the store's owner runs."""
+
+    without: Stage | None = None
 
 
 class Fetch(Read):

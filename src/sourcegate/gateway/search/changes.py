@@ -45,8 +45,8 @@ def between(db: Connection, scope: Scope, versions: Sequence[Record], focus: Wor
 def _focused(db: Connection, found: list[Found], focus: Words) -> list[Found]:
     """The relevant ones, best first: by their chunk's meaning, and by the question's rarer words in the change."""
     sides = [[side for side in pair if side] for pair, _ in found]
-    vectors = passages.vectors_of(db, [side.chunk for pair in sides for side in pair])
-    asked = np.asarray(focus.vector, dtype=np.float32)
+    vectors = passages.vectors_of(db, focus.model, [side.chunk for pair in sides for side in pair])
+    asked = np.asarray(focus.vector(), dtype=np.float32)
     cosines = [max(float((vectors[side.chunk.vector] * asked).sum()) for side in pair) for pair in sides]
     texts = [
         "\n".join(f"{side.chunk.headings} {side.chunk.text[side.start : side.end]}" for side in pair) for pair in sides

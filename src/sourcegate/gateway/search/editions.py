@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import tzinfo
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
 
@@ -17,6 +17,7 @@ from sourcegate.catalog.timeline import current, in_force, label_prefixes, order
 from sourcegate.errors import Invalid, NotFound
 from sourcegate.gateway.models.reading import Evidence, Standing
 from sourcegate.gateway.scope import Scope
+from sourcegate.gateway.search import passages
 
 SOON = 30 * 24 * 3600 * 1000
 
@@ -98,17 +99,31 @@ def pick(editions: list[Record], asked: str, zone: tzinfo, now: int) -> Record:
     )
 
 
-def annotate(
-    db: Connection, scope: Scope, found: list[Evidence], chunks: list[Record], moment: int, zone: tzinfo
-) -> None:
-    """Says of each passage how many other versions there are, and whether it is about to change."""
-    known = of(db, scope, {chunk.document for chunk in chunks}) if chunks else {}
-    for evidence, chunk in zip(found, chunks, strict=True):
-        editions = known[chunk.document]
-        evidence.other_versions = len(editions) - 1
-        if evidence.in_force and chunk.ends <= moment + SOON:
-            # An end that only a hidden successor sets would give away that successor's date.
-            told = standing(chunk, chunk.ends, zone) == "expired"
-            if told or any(later.starts == chunk.ends for later in (*editions, *successors(db, scope, chunk))):
-                evidence.flags.append("changes_soon")
-                evidence.valid_to = dates.show_end(chunk.ends, zone)
+class Known(NamedTuple):
+    """What a caller may know of a document's other versions."""
+
+    others: int
+    starts: set[int]
+    """When they, and the documents that supersede it, start."""
+
+
+def known(db: Connection, scope: Scope, chunks: Iterable[Record], moment: int) -> dict[str, Known]:
+    by_document = {chunk.document: chunk for chunk in sorted(chunks, key=lambda chunk: -chunk.ends)}
+    found = {}
+    for document, editions in of(db, scope, by_document).items() if by_document else ():
+        ending = by_document[document].ends <= moment + SOON
+        later = successors(db, scope, by_document[document]) if ending else []
+        found[document] = Known(len(editions) - 1, {version.starts for version in (*editions, *later)})
+    return found
+
+
+def quoted(chunk: Record, score: float, around: dict[str, Known], zone: tzinfo, moment: int, now: int) -> Evidence:
+    """A chunk as evidence that says how many other versions there are, and whether it is about to change."""
+    evidence = passages.evidence(chunk, score, zone, moment, now)
+    evidence.other_versions, starts = around[chunk.document]
+    ending = evidence.in_force and chunk.ends <= moment + SOON
+    # An end that only a hidden successor sets would give away that successor's date.
+    if ending and (chunk.ends in starts or standing(chunk, chunk.ends, zone) == "expired"):
+        evidence.flags.append("changes_soon")
+        evidence.valid_to = dates.show_end(chunk.ends, zone)
+    return evidence

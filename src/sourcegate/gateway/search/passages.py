@@ -61,9 +61,10 @@ def around(db: Connection, scope: Scope, cited: Record, reach: int) -> list[Reco
     return read(db, scope, [ids[position] for position in near])
 
 
-def vectors_of(db: Connection, read_chunks: Iterable[Record]) -> dict[str, NDArray[np.float32]]:
+def vectors_of(db: Connection, model: str, read_chunks: Iterable[Record]) -> dict[str, NDArray[np.float32]]:
     rows = db.execute(
-        select(vectors).where(among(vectors.c.key, "keys")), {"keys": dump({chunk.vector for chunk in read_chunks})}
+        select(vectors.c.key, vectors.c.value).where(vectors.c.model == model, among(vectors.c.key, "keys")),
+        {"keys": dump({chunk.vector for chunk in read_chunks})},
     )
     return {key: np.frombuffer(value, dtype="<f4") for key, value in rows}
 

@@ -1,13 +1,15 @@
 """From candidates to the passages to send: duplicates dropped, and the sides of each disagreement kept together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import tzinfo
 from typing import Literal, NamedTuple
 
 from sourcegate.catalog import dates
 from sourcegate.catalog.database import Record
+from sourcegate.catalog.timeline import in_force
 from sourcegate.gateway.models.reading import Conflict, Evidence
 from sourcegate.gateway.search.passages import span
+from sourcegate.gateway.search.shortlist import Candidate
 from sourcegate.indexing.statements import Disagreement, Side, disagreements
 
 SELF_CONTAINED_BYTES = 120
@@ -17,29 +19,27 @@ MOST_DISPUTES = 4
 
 
 class Resolved(NamedTuple):
-    passages: list[Evidence]
-    """Best first. The other fields index into it."""
+    passages: Mapping[int, Evidence]
+    """By rank, which is how the other fields name them."""
     groups: list[list[int]]
     disputes: list[Disagreement]
     duplicates: list[Evidence]
 
 
-def resolve(chunks: Sequence[Record], found: Sequence[Evidence], limit: int) -> Resolved:
+def resolve(best: Sequence[Candidate], limit: int, moment: int, quote: Callable[[Record, float], Evidence]) -> Resolved:
     """At most `limit` passages, unless the best one alone has more opponents than that."""
-    copies: dict[object, list[int]] = {}
-    for at, chunk in enumerate(chunks):
+    alike: dict[object, list[Candidate]] = {}
+    for candidate in best:
+        chunk = candidate.chunk
         place = None if len(chunk.text.encode()) >= SELF_CONTAINED_BYTES else chunk.headings
-        copies.setdefault((" ".join(chunk.text.split()), chunk.header, place), []).append(at)
-    kept = [max(same, key=lambda at: found[at].authority) for same in copies.values()]
-    passages = [
-        found[at].model_copy(update={"score": found[same[0]].score})
-        for at, same in zip(kept, copies.values(), strict=True)
-    ]
+        alike.setdefault((" ".join(chunk.text.split()), chunk.header, place), []).append(candidate)
+    copies = list(alike.values())
+    kept = [max((chunk for chunk, _ in same), key=lambda chunk: chunk.authority) for same in copies]
     group_of = [[at] for at in range(len(kept))]
     linked: list[Disagreement] = []
-    for dispute in disputes([chunks[at] for at in kept], limit):
+    for dispute in disputes(kept, limit):
         first, second = group_of[dispute.first], group_of[dispute.second]
-        current = passages[dispute.first].in_force and passages[dispute.second].in_force
+        current = all(in_force(kept[at].starts, kept[at].ends, moment) for at in (dispute.first, dispute.second))
         if current and (first is second or len(first) + len(second) <= MOST_DISPUTES + 1):
             linked.append(dispute)
             joined = sorted({*first, *second})
@@ -51,15 +51,9 @@ def resolve(chunks: Sequence[Record], found: Sequence[Evidence], limit: int) -> 
         if group[0] == at and (len(group) <= room or not groups):
             groups.append(group)
             room -= len(group)
-    sent = {at for group in groups for at in group}
-    repeats = [
-        found[at]
-        for position, same in enumerate(copies.values())
-        if position in sent
-        for at in same
-        if at != kept[position]
-    ]
-    return Resolved(passages, groups, [dispute for dispute in linked if dispute.first in sent], repeats)
+    sent = {at: quote(kept[at], copies[at][0].score) for at in sorted(at for group in groups for at in group)}
+    repeats = [quote(chunk, score) for at in sent for chunk, score in copies[at] if chunk is not kept[at]]
+    return Resolved(sent, groups, [dispute for dispute in linked if dispute.first in sent], repeats)
 
 
 def disputes(chunks: Sequence[Record], leading: int | None = None) -> list[Disagreement]:
@@ -71,7 +65,7 @@ def resolution(first: Record | Evidence, second: Record | Evidence) -> Literal["
     return "unresolved" if first.authority == second.authority else "authority"
 
 
-def conflict(dispute: Disagreement, whole: Sequence[Evidence], refs: Sequence[int], zone: tzinfo) -> Conflict:
+def conflict(dispute: Disagreement, whole: Mapping[int, Evidence], refs: Sequence[int], zone: tzinfo) -> Conflict:
     """`whole` is by the dispute's indexes. Only declared dates say which is newer: arrival order settles nothing."""
     first, second = whole[dispute.first], whole[dispute.second]
     starts = [dates.start_of(side.valid_from, zone) for side in (first, second) if side.valid_from]

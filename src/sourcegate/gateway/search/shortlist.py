@@ -1,21 +1,29 @@
 """Retrieve and recheck: the chunks that may answer, best first."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from sourcegate.catalog.database import Record
+from sourcegate.catalog.encoding import load
 from sourcegate.catalog.timeline import in_force, order, plain_label
 from sourcegate.gateway.models.filters import Filter
+from sourcegate.gateway.models.reading import Stage
 from sourcegate.gateway.scope import Scope
 from sourcegate.gateway.search.passages import read, recheck
 from sourcegate.gateway.search.trace import Trace
 from sourcegate.indexing import facets
-from sourcegate.retrieval.fusion import NEAR_BEST, Scale, fuse, is_relevant
+from sourcegate.indexing.edition import with_context
+from sourcegate.retrieval.fusion import NEAR_BEST, fuse, is_relevant
 from sourcegate.retrieval.hybrid import Hit, retrieve
 from sourcegate.retrieval.index import Index, Where
+from sourcegate.retrieval.scales import Scale
 from sourcegate.retrieval.terms import Keywords, Sparse
+
+if TYPE_CHECKING:
+    from sourcegate.retrieval.reranker import Reranker
 
 DEPTH = 40
 JUDGED = 8
@@ -26,7 +34,9 @@ CONVINCING = 0.6
 class Words(NamedTuple):
     """A question, ready for both legs."""
 
-    vector: list[float]
+    model: str
+    vector: Callable[[], list[float]]
+    """Waits for the encoder."""
     weights: Sparse
     keywords: Keywords
     scale: Scale
@@ -58,6 +68,18 @@ class Question(NamedTuple):
         if self.label is None or chunk.label is None:
             return timely
         return facets.label(self.label) in facets.facets_of(chunk) and (timely or not self.dated)
+
+
+def ablate(question: Question, stage: Stage) -> Question:
+    words, unfloored = question.words, Scale(question.words.scale.unrelated, -1, -1, -1)
+    if stage == "validity":
+        return question._replace(moment=None)
+    changes: dict[Stage, dict[str, Any]] = {
+        "bm25": {"weights": {}},
+        "floor": {"scale": unfloored},
+        "dense": {"vector": list},
+    }
+    return question._replace(words=words._replace(**changes[stage]))
 
 
 def wanted(given: Filter | None) -> tuple[tuple[int, ...], ...]:
@@ -93,13 +115,13 @@ def shortlist(
     hits, checked = _retrieve(db, index, scope, question, max(DEPTH, 2 * limit), trace)
     if not hits:
         return []
-    _, _, keywords, scale = question.words
+    keywords, scale = question.words.keywords, question.words.scale
     lexical = max(hits.values(), key=lambda hit: (hit.bm25, checked[hit.id].citation))
     coverage = keywords.coverage(_whole(read(db, scope, [lexical.id])[0])) if lexical.bm25 else 0.0
     scores = fuse(list(hits.values()), coverage, scale)
     ranked = sorted(scores, key=lambda chunk: (-scores[chunk], checked[chunk].citation))
     trace.fates |= {chunk: (round(min(1.0, max(0.0, scores[chunk])), 4), "outranked") for chunk in ranked}
-    best = read(db, scope, ranked[: limit + SPARE])
+    best = read(db, scope, ranked[: max(limit, JUDGED) + SPARE])
     relevant = [is_relevant(hits[chunk.id].cosine, _whole(chunk), keywords, scale) for chunk in best]
     # The floor is judged on the same few whatever the limit, so that a limit never turns `found` into `not_found`.
     answerable = any(relevant[:JUDGED])
@@ -124,6 +146,23 @@ def lapsed(db: Connection, index: Index, scope: Scope, question: Question, best:
         if chunk.document not in answered:
             found.setdefault(chunk.document, chunk)
     return list(found.values())
+
+
+def reranked(query: str, best: list[Candidate], reranker: "Reranker", trace: Trace) -> list[Candidate]:
+    """The first few by the cross-encoder. The others follow, with no higher a score."""
+    from sourcegate.retrieval.reranker import RERANKED
+
+    head, tail = best[:RERANKED], best[RERANKED:]
+    texts = [with_context(chunk.caption, load(chunk.headings), chunk.header, chunk.text) for chunk, _ in head]
+    scores = reranker.rescore(query, texts, [score for _, score in head])
+    head = sorted(
+        (Candidate(chunk, round(score, 4)) for (chunk, _), score in zip(head, scores, strict=True)),
+        key=lambda one: -one.score,
+    )
+    found = head + [Candidate(chunk, min(score, head[-1].score)) for chunk, score in tail]
+    trace.fates |= {chunk.id: (score, "over_limit") for chunk, score in found}
+    trace.done("rerank", len(head))
+    return found
 
 
 def _whole(chunk: Record) -> str:

@@ -134,8 +134,9 @@ def upgrade() -> None:
     op.create_table(
         "vector",
         sa.Column("key", sa.String(), nullable=False),
+        sa.Column("model", sa.String(), nullable=False),
         sa.Column("value", sa.LargeBinary(), nullable=False),
-        sa.PrimaryKeyConstraint("key"),
+        sa.PrimaryKeyConstraint("key", "model"),
     )
     op.create_table(
         "version",

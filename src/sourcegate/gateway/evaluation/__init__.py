@@ -1,0 +1,1 @@
+"""`sourcegate eval`: relevance, leaks and speed, through the same operations that callers use."""

@@ -1,0 +1,47 @@
+"""What a model's cosines mean: where unrelated texts lie, and the floor under which a passage is no evidence."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sourcegate.retrieval.encoder import Encoder
+
+
+class Scale(NamedTuple):
+    unrelated: float
+    floor: float
+    unspaced_floor: float
+    """For a question in a script like Chinese."""
+    across_floor: float
+    """For a question and a passage in different scripts, which share no words."""
+
+    def with_floor(self, floor: float) -> "Scale":
+        """The other floors keep their places between `unrelated` and it."""
+        stretch = (floor - self.unrelated) / (self.floor - self.unrelated)
+        return Scale(self.unrelated, *(self.unrelated + (old - self.unrelated) * stretch for old in self[1:]))
+
+
+MEASURED = {"ibm-granite/granite-embedding-97m-multilingual-r2": Scale(0.7, 0.82, 0.836, 0.79)}
+"""Set on public question sets; docs/performance.md gives the result."""
+
+_ANSWERED = (
+    ("How long is parental leave?", "Employees may take sixteen weeks off after the birth of a child."),
+    ("What do I do if I forget my password?", "Use the reset link on the sign-in page to choose a new one."),
+    ("When does the pool close?", "Swimming is possible from six in the morning until nine at night."),
+    ("Why does bread rise?", "Yeast ferments the sugars in dough, and the gas is trapped by gluten."),
+    ("Who approves large purchases?", "Orders above 5,000 dollars need the finance director's signature."),
+    ("How far away is the Moon?", "The Moon orbits the Earth at about 384,000 kilometres."),
+    ("Can tenants keep a dog?", "Pets are allowed in the flats with the landlord's written consent."),
+    ("Which oil does the engine take?", "Fill the crankcase with four litres of synthetic 5W-30."),
+)
+_SHAPE = Scale(0.0, 0.55, 0.62, 0.42)
+"""Where the measured floors lie between the unrelated pairs above (0) and the answered ones (1), a little lowered."""
+
+
+def scale_of(model: str, encoder: Encoder) -> Scale:
+    if model in MEASURED:
+        return MEASURED[model]
+    questions = np.array([encoder.query(question) for question, _ in _ANSWERED])
+    cosines = questions @ encoder.passages([answer for _, answer in _ANSWERED]).T
+    answered, unrelated = float(cosines.diagonal().mean()), float(cosines[~np.eye(len(cosines), dtype=bool)].mean())
+    return Scale(*(round(unrelated + share * max(answered - unrelated, 0.01), 3) for share in _SHAPE))

@@ -1,0 +1,82 @@
+"""Building the next index, and changing the model, while the old index serves."""
+
+import time
+
+import numpy as np
+
+from sourcegate.gateway import maintenance
+from sourcegate.indexing import rebuild
+from sourcegate.retrieval.edge import EdgeIndex, state_of
+from sourcegate.retrieval.index import EXACT_UP_TO, Audience, Point, Where
+from tests.support import comparable
+
+OTHER = "sentence-transformers/all-MiniLM-L6-v2"
+SEARCH = "POST /v1/search"
+
+
+def test_what_changes_during_a_build_is_caught_up(site, monkeypatch):
+    site.publish({"a.md": "A notice, one.", "b.md": "A notice, two."})
+    optimise = EdgeIndex.optimise
+    with site.serving() as server:
+        key = site.key("--user", "ann")
+        before = server.ok(SEARCH, key, query="notice")
+
+        def meanwhile(index):
+            assert comparable(server.ok(SEARCH, key, query="notice")) == comparable(before)
+            site.ok("delete", "docs/a.md")
+            optimise(index)
+
+        monkeypatch.setattr(EdgeIndex, "optimise", meanwhile)
+        site.ok("reindex")
+        assert state_of(site.store / "qdrant")["optimised"] == 1
+        assert [one["text"] for one in server.ok(SEARCH, key, query="notice")["evidence"]] == ["A notice, two."]
+
+
+def test_a_server_starts_a_build_once_writes_pause(site, monkeypatch):
+    started = []
+    monkeypatch.setattr(maintenance, "TICK_SECONDS", 0.05)
+    monkeypatch.setattr(maintenance, "_rebuild", lambda *_: started.append(True))
+    monkeypatch.setattr(rebuild, "EXACT_UP_TO", 4)
+    with site.serving_here() as server:
+        documents = [{"id": f"d{n}", "text": f"Note {n}.", "allow": ["everyone"]} for n in range(5)]
+        server.ok("PUT /v1/documents/batch", site.key("--user", "root", "--role", "admin"), documents=documents)
+        for _ in range(400):
+            time.sleep(0 if started else 0.05)
+    assert started == [True]
+
+
+def test_the_model_changes_under_a_running_server(site):
+    site.publish({"a.md": "Employees get twenty days of holiday a year.", "b.md": "Lunch is served at noon."})
+    with site.serving() as server:
+        key = site.key("--user", "ann")
+        before = server.ok(SEARCH, key, query="How much vacation do staff have?")
+        assert "nowhere/" in site.run("reindex", "--model", "/nowhere/model").err
+        site.ok("reindex", "--model", OTHER)
+        after = server.ok(SEARCH, key, query="How much vacation do staff have?")
+        assert server.ok(SEARCH, key, query="Who won the World Cup in 1998?")["status"] == "not_found"
+        assert site.publish({"c.md": "Parking is free."})["chunks_embedded"] == 1
+        assert site.texts("car parks")[0] == "Parking is free."
+    assert after["evidence"][0]["citation"] == before["evidence"][0]["citation"]
+    assert after["evidence"][0]["score"] != before["evidence"][0]["score"]
+    assert site.ok("status")["model"] == OTHER
+
+
+def test_the_graph_keeps_its_recall_behind_a_filter(tmp_path):
+    chance, size = np.random.default_rng(0), 4 * EXACT_UP_TO
+    vectors = chance.normal(size=(200, 16))[chance.integers(200, size=size)] + chance.normal(0, 0.5, (size, 16))
+    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).tolist()
+    index = EdgeIndex(tmp_path / "index", "catalog", "model")
+    index.upsert(
+        [
+            Point(n, vector, {}, {"tenant": "t", "tag": n % 100, "starts": 0, "ends": 9})
+            for n, vector in enumerate(vectors)
+        ]
+    )
+    index.optimise()
+    for share in (1, 10, 30, 100):
+        where = Where(Audience("t", frozenset(range(share))), 5)
+        found = [
+            index.nearest(where, query, 10).keys() & index.nearest(where, query, 10, exact=True).keys()
+            for query in vectors[:30]
+        ]
+        assert np.mean([len(same) for same in found]) >= 9.9
