@@ -59,19 +59,23 @@ def search(model: str | Path, cache: Path) -> subprocess.Popen[str]:
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
 
 
-def tiny_model(folder: Path, architecture: str, pooling: str, **prompts: str) -> Any:
+def tiny_network(folder: Path, architecture: str, kind: Any = transformers.AutoModel, **options: Any) -> None:
     """Saves a model with random weights, whose tokens are letters."""
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     tokens += [prefix + letter for prefix in ("", "##") for letter in "abcdefghijklmnopqrstuvwxyz"]
     transformers.BertTokenizer({token: number for number, token in enumerate(tokens)}).save_pretrained(folder)
     sizes = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
-    config = transformers.AutoConfig.for_model(architecture, vocab_size=len(tokens), pad_token_id=0, **sizes)
+    config = transformers.AutoConfig.for_model(architecture, vocab_size=len(tokens), pad_token_id=0, **sizes | options)
     torch.manual_seed(0)
-    network = transformers.AutoModel.from_config(config)  # type: ignore[no-untyped-call]
+    network = kind.from_config(config)
     for weights in network.parameters():
         if weights.ndim == 2:
             torch.nn.init.normal_(weights, std=0.1)  # large enough for every layer to matter
     network.save_pretrained(folder)
+
+
+def tiny_model(folder: Path, architecture: str, pooling: str, **prompts: str) -> Any:
+    tiny_network(folder, architecture)
     stages = [Transformer(str(folder), max_seq_length=200), Pooling(64, pooling, include_prompt=False)]
     model = SentenceTransformer(modules=stages, prompts=prompts, device="cpu")
     model.save(str(folder), create_model_card=False)

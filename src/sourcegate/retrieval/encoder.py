@@ -1,8 +1,8 @@
-"""Text to unit vectors."""
+"""Text to unit vectors. Only `passages`, and only where there is a GPU, imports torch."""
 
 import json
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from sourcegate.retrieval import gpu
 from sourcegate.retrieval.bytepairs import BytePairs
 from sourcegate.retrieval.prepared import Network, load, on_all_cores, tokenizable
 
@@ -20,6 +21,7 @@ class Encoder:
     """A sentence-transformers model, by name or folder. Thread-safe; a vector depends on its own text alone."""
 
     def __init__(self, model: str, cache: Path) -> None:
+        self._name = model
         self._model = load("encoder", model, cache, ExportedModel)
         self.dimensions = self._model.dimensions
 
@@ -27,8 +29,20 @@ class Encoder:
         return self._model.embed(text, "query")
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Vectors to store. Where there is a GPU it makes them all, however few: `gpu` says why."""
+        if not texts or not gpu.is_present():
+            return self.passages_on_cpu(texts)
+        return self._batches.embed([self._model.inputs(text, "document")[0] for text in texts])
+
+    def passages_on_cpu(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """For vectors that a search needs and does not store."""
         vectors = on_all_cores(partial(self._model.embed, role="document"), texts)
         return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
+
+    @cached_property
+    def _batches(self) -> gpu.Batches:
+        ids, unpooled = self._model.inputs(gpu.PROBE, "document")
+        return gpu.Batches(self._name, unpooled, (ids, self._model.embed(gpu.PROBE, "document")))
 
 
 class ExportedModel:

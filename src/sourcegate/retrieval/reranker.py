@@ -14,6 +14,8 @@ DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 RERANKED = 20
 """How many of the best fused candidates to rescore."""
 
+MAX_QUERY_CHARACTERS = 2048  # the tokenizer pairs every piece cut from the query with every piece cut from the text
+
 WEIGHT = 0.4
 TEMPERATURE = 4.0
 """Logits run from about -10 to 10, and a plain sigmoid would flatten the differences among good passages."""
@@ -43,7 +45,7 @@ class ExportedReranker:
         self._network = Network(folder)
 
     def tokens(self, query: str, text: str) -> Encoding:
-        return self._tokenizer.encode(tokenizable(self._prompt + query), tokenizable(text))
+        return self._tokenizer.encode(tokenizable(self._prompt + query[:MAX_QUERY_CHARACTERS]), tokenizable(text))
 
     def logit(self, query: str, text: str) -> float:
         pair = self.tokens(query, text)
