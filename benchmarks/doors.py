@@ -135,9 +135,7 @@ def main():
                     (f"{size:,} chunks", "HTTP, ms", "Command beside the server, s"),
                     operations(args.data, store, client, key),
                 )
-            print(
-                f"\nA cold search with no server: {cold:.2f} s. The server's peak memory after 200 searches: {memory} MB."
-            )
+            print(f"\nA cold search with no server: {cold:.2f} s. The server's peak memory: {memory} MB.")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_cache_path
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sourcegate.errors import Invalid, describe
@@ -33,6 +33,14 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="SOURCEGATE_", env_ignore_empty=True)
 
     store: Path = Path(".sourcegate")
+    database_url: SecretStr | None = None
+    log_key_file: Path | None = None
+    qdrant_url: str | None = None
+    qdrant_api_key: SecretStr | None = None
+    qdrant_ca_file: Path | None = None
+    qdrant_shards: int | None = Field(default=None, ge=1)
+    qdrant_replicas: int | None = Field(default=None, ge=1)
+
     cache: Path = Field(default_factory=lambda: user_cache_path("sourcegate"))
     model: str | None = None
     floor: float | None = Field(default=None, ge=-1, le=1)

@@ -34,7 +34,7 @@ _ANSWERED = (
     ("Can tenants keep a dog?", "Pets are allowed in the flats with the landlord's written consent."),
     ("Which oil does the engine take?", "Fill the crankcase with four litres of synthetic 5W-30."),
 )
-_SHAPE = Scale(0.0, 0.55, 0.62, 0.42)
+_SHAPE = Scale(0.0, 0.65, 0.75, 0.48)
 """Where the measured floors lie between the unrelated pairs above (0) and the answered ones (1), a little lowered."""
 
 

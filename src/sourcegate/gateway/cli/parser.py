@@ -232,6 +232,7 @@ def _auditing(audit: _Commands) -> None:
         _arg("--user", "only this user's", "USER"),
         _arg("--agent", "only this agent's", "NAME"),
         _arg("--document", "only those that served or changed this document", "DOC"),
+        _arg("--action", "such as search, fetch or index", "ACTION"),
         _arg("--outcome", "such as found, not_found or refused", "OUTCOME"),
         _arg("--since", "only from this date", "DATE"),
         _arg("--until", "only up to this date", "DATE"),

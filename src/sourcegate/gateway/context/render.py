@@ -1,6 +1,7 @@
 """Evidence as the text that a model reads. Equal evidence gives equal bytes."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import regex
 
@@ -24,6 +25,7 @@ _MARKER = regex.compile(
 )
 
 
+@lru_cache(maxsize=256)  # A reply renders each passage for its cost, for its context and for the log.
 def inert(text: str) -> str:
     """Text that can't close its envelope, or pass for a label, a role or a special token."""
     visible = _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))

@@ -15,6 +15,7 @@ class Selection(Request):
     user: User | None = None
     agent: Name | None = None
     document: Id | None = Field(None, description="Only entries that served or changed it.")
+    action: Id | None = Field(None, description="Such as search, fetch or index.")
     outcome: Id | None = Field(None, description="Such as found, not_found or refused.")
     since: Date | None = None
     until: Date | None = Field(None, description="A day includes that whole day.")
