@@ -16,8 +16,9 @@ RERANKED = 20
 
 MAX_QUERY_CHARACTERS = 2048  # the tokenizer pairs every piece cut from the query with every piece cut from the text
 
-WEIGHT = 0.4
-TEMPERATURE = 4.0
+WEIGHT = 0.25
+"""A compromise: questions in everyday words gain from more, and searches of technical abstracts lose by it."""
+TEMPERATURE = 2.0
 """Logits run from about -10 to 10, and a plain sigmoid would flatten the differences among good passages."""
 
 
