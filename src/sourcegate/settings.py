@@ -50,6 +50,20 @@ class Settings(BaseSettings):
     query_retention_days: int | None = Field(default=None, ge=0)
     public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
 
+    max_body_bytes: int = Field(default=4 * 2**20, ge=1)
+    max_admin_body_bytes: int = Field(default=64 * 2**20, ge=1)
+    max_body_seconds: float = Field(default=60, gt=0)
+    max_query_characters: int = Field(default=8000, ge=1)
+    max_batch: int = Field(default=1000, ge=1)
+    rate_per_second: float = Field(default=1000, gt=0)
+    rate_burst: int = Field(default=2000, ge=1)
+    max_concurrent: int = Field(default=32, ge=1)
+    max_queue: int = Field(default=128, ge=0)
+    max_queue_seconds: float = Field(default=5, gt=0)
+    shutdown_seconds: int = Field(default=25, ge=0)
+    metrics_token: SecretStr | None = Field(default=None, min_length=16)
+    log_level: Literal["debug", "info"] = "info"
+
     oidc_issuer: Annotated[str, AfterValidator(_secure)] | None = None
     oidc_audience: str | None = None
     oidc_algorithms: Annotated[list[Algorithm], NoDecode, BeforeValidator(_words)] = ["RS256", "ES256"]

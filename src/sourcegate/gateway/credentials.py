@@ -1,15 +1,46 @@
 """From a bearer credential to an identity. Nothing is cached, so a revoked key fails on its next use."""
 
+import threading
+import time
+from collections.abc import Hashable
+from functools import lru_cache
+
 from sourcegate.acl.principals import bare, fold
 from sourcegate.catalog import dates, keys
 from sourcegate.catalog.database import Record
 from sourcegate.catalog.encoding import load
-from sourcegate.errors import Forbidden, Unauthenticated
+from sourcegate.errors import Forbidden, SourcegateError, Unauthenticated
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.oidc import Provider
 from sourcegate.gateway.store import Store
 
 USER_HEADER = "Sourcegate-User"
+
+
+class TooMany(SourcegateError):
+    status = 429
+
+
+class Allowance:
+    """A token bucket."""
+
+    def __init__(self, rate: float, burst: int) -> None:
+        self._rate, self._burst = rate, burst
+        self._left, self._at = float(burst), time.monotonic()
+        self._lock = threading.Lock()
+
+    def spend(self) -> None:
+        with self._lock:
+            now = time.monotonic()
+            self._left, self._at = min(self._burst, self._left + (now - self._at) * self._rate), now
+            if self._left < 1:
+                raise TooMany(f"This credential is over its limit of {self._rate:g} requests a second. Slow down.")
+            self._left -= 1
+
+
+@lru_cache(50_000)
+def _allowance_of(holder: Hashable, rate: float, burst: int) -> Allowance:
+    return Allowance(rate, burst)
 
 
 def authenticate(
@@ -30,6 +61,9 @@ def authenticate(
         if key is None:
             raise Unauthenticated("This key is not known. Check it, or make one with `sourcegate key create`.")
         identity = Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id, view_as=key.view_as)
+    # A new token brings no new allowance. Spent before refusals are logged, so a revoked key can't flood the log.
+    holder = identity.key or (identity.tenant, identity.user, identity.agent)
+    _allowance_of(holder, store.settings.rate_per_second, store.settings.rate_burst).spend()
     with store.logging_refusals(identity, "authenticate"):
         if key and key.revoked is not None:
             raise Unauthenticated("The key was revoked. Ask an administrator for a new one.")

@@ -5,14 +5,20 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from sourcegate.errors import Forbidden
+from sourcegate.errors import Forbidden, SourcegateError
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models import admin, assembly, audit, reading
 from sourcegate.gateway.store import Store
+from sourcegate.gateway.telemetry import observation
 from sourcegate.indexing.report import Report
 from sourcegate.provenance.bundle import Bundle
+from sourcegate.settings import Settings
 
 TURN_POLL_SECONDS = 0.02
+
+
+class TooLarge(SourcegateError):
+    status = 413
 
 
 class Operation(NamedTuple):
@@ -87,6 +93,9 @@ OPERATIONS = {
 def perform(store: Store, identity: Identity, name: str, request: BaseModel) -> Any:
     """Runs an operation here or, if it needs an index that another process owns, there."""
     operation = OPERATIONS[name]
+    if seen := observation.current.get():
+        seen.operation = seen.operation or name
+    _check_size(request, store.settings)
     if not operation.uses_index:
         return _run(store, identity, operation, request)
     while True:
@@ -106,6 +115,16 @@ def ask_owner(store: Store, identity: Identity, name: str, request: BaseModel) -
     from sourcegate.gateway.http.forward import forward
 
     return forward(socket, identity, OPERATIONS[name].route, request, OPERATIONS[name].reply)
+
+
+def _check_size(request: BaseModel, settings: Settings) -> None:
+    askings = request.queries if isinstance(request, assembly.Assemble) else [request]
+    if any(len(getattr(asking, "query", None) or "") > settings.max_query_characters for asking in askings):
+        raise TooLarge(f"The query is over the limit of {settings.max_query_characters:,} characters. Shorten it.")
+    if isinstance(request, admin.DeleteDocuments | admin.PutDocuments):
+        batch = request.id if isinstance(request, admin.DeleteDocuments) else request.documents
+        if len(batch) > settings.max_batch:
+            raise TooLarge(f"The batch is over the limit of {settings.max_batch:,} documents. Send fewer at a time.")
 
 
 def _run(store: Store, identity: Identity, operation: Operation, request: BaseModel) -> Any:

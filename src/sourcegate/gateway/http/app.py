@@ -12,7 +12,8 @@ from pydantic import BaseModel
 
 from sourcegate.errors import Invalid, SourcegateError, Unauthenticated, describe
 from sourcegate.gateway.exports import MEDIA_TYPES, export
-from sourcegate.gateway.http.limits import BodyLimit
+from sourcegate.gateway.http.limits import Limits
+from sourcegate.gateway.http.observe import Observed
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models.audit import Export
 from sourcegate.gateway.operations import OPERATIONS, Operation, perform
@@ -25,16 +26,22 @@ class Problem(BaseModel):
     detail: str
 
 
-def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
+def bearer_of(request: Request) -> str | None:
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    return bearer.strip() if scheme.lower() == "bearer" else None
+
+
+def create_app(store: Store, identify: Identify, public: bool, **options: Any) -> FastAPI:
+    """What comes over the private socket has been admitted by the process that sent it, and isn't limited again."""
     app = FastAPI(
         title="Sourcegate",
         version=version("sourcegate"),
         docs_url=None,  # Both of FastAPI's documentation pages load scripts from the network.
         redoc_url=None,
+        # FastAPI's own telemetry would record URLs and exceptions' messages.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         **options,
     )
-    app.add_middleware(BodyLimit)
     # Left to the first request, FastAPI's validators would be built outside its own warning filter.
     models: list[type[BaseModel]] = [Export]
     for operation in OPERATIONS.values():
@@ -63,10 +70,6 @@ def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
     def audit_export(http: Request, request: Annotated[Export, Query()]) -> StreamingResponse:
         return StreamingResponse(export(store, identify(http), request), media_type=MEDIA_TYPES[request.format])
 
-    @app.get("/healthz", summary="Whether the process is up")
-    async def healthz() -> dict[str, str]:
-        return {"status": "ok"}
-
     @app.exception_handler(SourcegateError)
     async def refuse(_: Request, error: SourcegateError) -> Response:
         challenge = {"WWW-Authenticate": app.state.challenge} if isinstance(error, Unauthenticated) else None
@@ -84,6 +87,9 @@ def create_app(store: Store, identify: Identify, **options: Any) -> FastAPI:
 
     app.openapi = openapi  # type: ignore[method-assign]
     app.state.challenge = "Bearer"
+    if public:
+        app.add_middleware(Limits, store.settings, identify, refuse)
+    app.add_middleware(Observed, "http" if public else "socket")
     return app
 
 

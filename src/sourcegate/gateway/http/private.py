@@ -36,7 +36,7 @@ def reside(store: Store) -> None:
 
 @contextmanager
 def _listening(store: Store, path: Path) -> Iterator[None]:
-    app = create_app(store, lambda request: Identity.of(json.loads(request.headers[IDENTITY_HEADER])))
+    app = create_app(store, lambda request: Identity.of(json.loads(request.headers[IDENTITY_HEADER])), public=False)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan="off"))
     with ExitStack() as stack:
         real = path.parent.resolve() / path.name

@@ -1,7 +1,6 @@
 """`sourcegate serve`: the API and MCP behind bearer credentials."""
 
 import socket
-import sys
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from urllib.parse import unquote
@@ -12,14 +11,16 @@ from fastapi import FastAPI, Request
 from sourcegate.errors import Invalid, Unavailable
 from sourcegate.gateway.console import routes as console
 from sourcegate.gateway.credentials import USER_HEADER, authenticate
-from sourcegate.gateway.http import dify
-from sourcegate.gateway.http.app import create_app
+from sourcegate.gateway.http import dify, probes
+from sourcegate.gateway.http.app import bearer_of, create_app
 from sourcegate.gateway.http.private import reside
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.mcp.tools import TOOLS, chatgpt_tools
 from sourcegate.gateway.mcp.transports import HttpEndpoint
 from sourcegate.gateway.oidc import Provider
 from sourcegate.gateway.store import Store
+from sourcegate.gateway.telemetry.logs import log_as_json, logger
+from sourcegate.gateway.telemetry.spans import export_if_configured
 
 METADATA = "/.well-known/oauth-protected-resource"
 
@@ -30,10 +31,7 @@ def public_app(store: Store, tenant: str, address: str) -> FastAPI:
     provider = Provider(store.settings, tenant) if issuer else None
 
     def identify(request: Request, door: str = "http") -> Identity:
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        return authenticate(
-            store, provider, door, bearer.strip() if scheme.lower() == "bearer" else None, _named_user(request)
-        )
+        return authenticate(store, provider, door, bearer_of(request), _named_user(request))
 
     endpoints = {
         path: HttpEndpoint(store, lambda request: identify(request, "mcp"), tools)
@@ -47,9 +45,10 @@ def public_app(store: Store, tenant: str, address: str) -> FastAPI:
                 await running.enter_async_context(endpoint.sessions.run())
             yield
 
-    app = create_app(store, identify, lifespan=lifespan)
+    app = create_app(store, identify, public=True, lifespan=lifespan)
     for path, endpoint in endpoints.items():
         app.router.add_route(path, endpoint, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
+    app.include_router(probes.router(store))
     app.include_router(dify.router(store, identify))
     app.include_router(console.router(store, address))
     app.state.challenge = f'Bearer resource_metadata="{address}{METADATA}/mcp"'
@@ -86,8 +85,22 @@ def serve(store: Store, tenant: str, host: str, port: int) -> None:
         raise Unavailable(f"Can't listen on {host}:{port} ({error.strerror}). Pass another --port.") from None
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        export_if_configured()
+        log_as_json(store.settings.log_level)
         reside(store)
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         app = public_app(store, tenant, store.settings.public_url or address)
-        print(f"Serving {store.folder} at {address}", file=sys.stderr, flush=True)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False, server_header=False)).run([listener])
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=store.settings.shutdown_seconds,
+        )
+        # A space follows the address, so that a script can cut it out without parsing JSON.
+        logger.info(f"Serving {store.folder} at {address} until stopped")
+        try:
+            uvicorn.Server(config).run([listener])
+        finally:
+            logger.info("Stopped serving; closing the store")

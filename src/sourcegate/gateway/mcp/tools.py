@@ -17,6 +17,8 @@ from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models.reading import Packet, Passage
 from sourcegate.gateway.operations import OPERATIONS, perform
 from sourcegate.gateway.store import Store
+from sourcegate.gateway.telemetry import observation
+from sourcegate.gateway.telemetry.logs import FAILED, logger
 from sourcegate.indexing.fields import validate
 
 
@@ -99,6 +101,13 @@ def _schema(tool: Tool) -> dict[str, Any]:
     }
 
 
+def _failure(status: int, message: str) -> types.CallToolResult:
+    # MCP sends a tool's failure with HTTP's 200, which would hide it from the metrics.
+    if seen := observation.current.get():
+        seen.status = status
+    return types.CallToolResult(content=[types.TextContent(text=message)], is_error=True)
+
+
 def create_server(store: Store, identify: Callable[[Any], Identity], tools: Mapping[str, Tool]) -> Server[Any]:
     """`identify` is given the HTTP request, where there is one."""
     read_only = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
@@ -120,7 +129,10 @@ def create_server(store: Store, identify: Callable[[Any], Identity], tools: Mapp
                 store, identity, operation.name, validate(operation.request, {**tools[name].defaults, **named})
             )
         except SourcegateError as error:
-            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+            return _failure(error.status, str(error))
+        except Exception:
+            logger.exception("A tool failed")
+            return _failure(500, FAILED)
         # Structured content would reach the model as well, and break the budget. `_meta` is for the host alone.
         meta = {f"sourcegate/{key}": getattr(reply, key) for key in ("receipt", "status") if hasattr(reply, key)}
         return types.CallToolResult(content=[types.TextContent(text=tools[name].text(reply))], _meta=meta)
@@ -130,4 +142,8 @@ def create_server(store: Store, identify: Callable[[Any], Identity], tools: Mapp
     ) -> types.CallToolResult:
         return await anyio.to_thread.run_sync(call, identify(context.request), params.name, params.arguments or {})
 
-    return Server("sourcegate", version=version("sourcegate"), on_list_tools=list_tools, on_call_tool=call_tool)
+    server: Server[Any] = Server(
+        "sourcegate", version=version("sourcegate"), on_list_tools=list_tools, on_call_tool=call_tool
+    )
+    server.middleware.clear()  # The SDK's own spans would quote callers and exceptions.
+    return server

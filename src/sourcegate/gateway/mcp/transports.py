@@ -20,7 +20,9 @@ class HttpEndpoint:
     def __init__(self, store: Store, identify: Callable[[Request], Identity], tools: Mapping[str, Tool]) -> None:
         self._identify = identify
         server = create_server(store, lambda request: request.scope["sourcegate.identity"], tools)
-        self.sessions = StreamableHTTPSessionManager(server, json_response=True, stateless=True)
+        self.sessions = StreamableHTTPSessionManager(
+            server, json_response=True, stateless=True, max_request_body_size=store.settings.max_body_bytes
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         scope["sourcegate.identity"] = await anyio.to_thread.run_sync(self._identify, Request(scope))

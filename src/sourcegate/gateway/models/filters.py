@@ -5,10 +5,11 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_validator
 
 from sourcegate.errors import Invalid
-from sourcegate.gateway.models.base import Request
+from sourcegate.gateway.models.base import NoNul, Request
 from sourcegate.indexing.fields import as_list
 
-Scalar = str | int | float | bool
+Text = Annotated[str, NoNul]
+Scalar = Text | int | float | bool
 
 
 def _operand(given: object) -> object:
@@ -16,10 +17,13 @@ def _operand(given: object) -> object:
         if len(given) != 1 or not given.keys() <= {"eq", "in"}:
             raise Invalid(f"{', '.join(map(repr, given)) or 'nothing'} is not an operator. Use eq or in")
         (given,) = given.values()
-    return [given] if isinstance(given, int | float) else as_list(given)
+    values = [given] if isinstance(given, int | float) else as_list(given)
+    if isinstance(values, list) and any(isinstance(one, int) and not -(2**63) <= one < 2**64 for one in values):
+        raise Invalid("a number is over 64 bits long. Put it in quotes")
+    return values
 
 
-Names = Annotated[list[str], Field(min_length=1, max_length=1000), BeforeValidator(_operand)]
+Names = Annotated[list[Text], Field(min_length=1, max_length=1000), BeforeValidator(_operand)]
 Values = Annotated[list[Scalar], Field(min_length=1, max_length=1000), BeforeValidator(_operand)]
 
 
@@ -28,7 +32,7 @@ class Filter(Request):
 
     source: Names | None = None
     path: Names | None = Field(None, description="A document's id, or a folder.")
-    metadata: dict[str, Values] = Field({}, max_length=100)
+    metadata: dict[Text, Values] = Field({}, max_length=100)
 
     @model_validator(mode="before")
     @classmethod

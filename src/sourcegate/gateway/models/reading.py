@@ -7,11 +7,10 @@ from pydantic.json_schema import SkipJsonSchema
 
 from sourcegate.acl.rules import Sensitivity
 from sourcegate.errors import Invalid
-from sourcegate.gateway.models.base import Id, Model, Receipted, Request
+from sourcegate.gateway.models.base import LAST_DAY, Id, Model, NoNul, Receipted, Request
 from sourcegate.gateway.models.filters import Filter
 from sourcegate.indexing.fields import Date, Line
 
-MAX_QUERY = 8000
 MAX_BUDGET = 100_000_000
 
 
@@ -21,7 +20,15 @@ def _asks_something(query: str) -> str:
     return query.strip()
 
 
-Query = Annotated[str, StringConstraints(max_length=MAX_QUERY), AfterValidator(_asks_something)]
+def _on_the_calendar(moment: str) -> str:
+    if moment.startswith(f"{LAST_DAY}T"):
+        raise Invalid("in some time zones that is past the year 9999. Give the day alone")
+    return moment
+
+
+Moment = Annotated[Date, AfterValidator(_on_the_calendar)]
+Label = Annotated[Line, NoNul]
+Query = Annotated[str, AfterValidator(_asks_something)]
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET, description="The most tokens to return.")]
 Flag = Literal["excerpt", "instruction_like", "undated", "changes_soon"]
 Format = Literal["text", "manifest", "anthropic"]
@@ -47,8 +54,8 @@ class Read(Request):
 
 class Asking(Request):
     query: Query = Field(description="A question, in English or Chinese.")
-    as_of: Date | None = Field(None, description="YYYY-MM-DD; today if left out.")
-    version: Line | None = Field(None, description="A version label or its prefix: 20 finds 20.19.0.")
+    as_of: Moment | None = Field(None, description="YYYY-MM-DD; today if left out.")
+    version: Label | None = Field(None, description="A version label or its prefix: 20 finds 20.19.0.")
     limit: int = Field(8, ge=1, le=100, description="The most passages to return.")
     effort: Literal["normal", "thorough"] = Field("normal", description="thorough is slower, and ranks better.")
     filter: Filter | None = Field(None, description="Any of source, path, metadata.KEY: a value or a list.")
@@ -86,8 +93,8 @@ class HistoryOf(Read):
 
 
 class DiffOf(HistoryOf):
-    old: Line = Field(description="A version label, or a date.")
-    new: Line = Field(description="A version label, or a date.")
+    old: Label = Field(description="A version label, or a date.")
+    new: Label = Field(description="A version label, or a date.")
     query: Query | None = Field(None, description="Only changes on this topic.")
 
 

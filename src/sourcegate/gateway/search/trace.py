@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from sourcegate.gateway.models.reading import Fate
+from sourcegate.gateway.telemetry import observation
 
 
 @dataclass
@@ -16,6 +17,8 @@ class Trace:
     def done(self, stage: str, count: int) -> None:
         now = time.perf_counter()
         self.stages[stage] = {"count": count, "ms": round((now - self._last) * 1000, 2)}
+        if seen := observation.current.get():
+            seen.stages.append(observation.Stage(stage, self._last, now))
         self._last = now
 
     def decide(self, chunk: int, fate: Fate) -> None:
