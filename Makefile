@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test bench
+.PHONY: demo test bench offline
 
 demo: .venv/.installed
 	$(BIN)/sourcegate demo
@@ -18,6 +18,12 @@ test: .venv/.installed-dev
 bench: .venv/.installed-bench
 	$(BIN)/python -m benchmarks.peers $(DATA)
 	$(BIN)/python -m benchmarks.scale $(DATA)
+
+# Everything that a machine with no network needs, for the same platform and Python.
+offline: .venv/.installed
+	$(BIN)/pip wheel --quiet --constraint constraints.txt --wheel-dir dist/offline/wheels '.[postgres]'
+	SOURCEGATE_CACHE=dist/offline/cache $(BIN)/sourcegate prepare --thorough
+	cp deploy/install-offline.sh dist/offline/install.sh
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -52,7 +52,7 @@ def main():
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         verification = timed(common.do, store, "verify_log")
         grown = (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) // 1024
-        size = store.catalog.file.stat().st_size
+        size = (store.folder / "catalog.sqlite3").stat().st_size
     common.table(
         (f"With {args.entries:,} entries", "Measured"),
         (

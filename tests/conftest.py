@@ -1,4 +1,5 @@
 import os
+import warnings
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
 
+from tests import services  # noqa: E402
 from tests.support import Site  # noqa: E402
 
 settings.register_profile(
@@ -28,3 +30,40 @@ def data():
     if not folder:
         pytest.skip("SOURCEGATE_TEST_DATA is not set")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not services.postgres_programs():
+        assert not os.environ.get("CI"), "CI must install PostgreSQL"
+        pytest.skip("PostgreSQL's programs are not installed")
+    with services.postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def qdrant():
+    warnings.filterwarnings("ignore", "Api key is used with an insecure connection")
+    standing_in = services.QdrantStandIn(api_key="qdrant-secret")
+    standing_in.start()
+    yield standing_in
+    standing_in.stop()
+
+
+@pytest.fixture
+def scale_out(postgres, qdrant, monkeypatch):
+    """Call it, and every store after that is in a new PostgreSQL database and on the Qdrant stand-in."""
+
+    def apply():
+        monkeypatch.setenv("SOURCEGATE_DATABASE_URL", postgres.new_database())
+        monkeypatch.setenv("SOURCEGATE_QDRANT_URL", qdrant.url)
+        monkeypatch.setenv("SOURCEGATE_QDRANT_API_KEY", qdrant.api_key)
+
+    return apply
+
+
+@pytest.fixture(params=["embedded", "scaled"])
+def either_site(request, tmp_path):
+    if request.param == "scaled":
+        request.getfixturevalue("scale_out")()
+    return Site(tmp_path)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import socket
 import subprocess
@@ -138,7 +139,7 @@ class Site:
 
     def stdio(self, user, *args):
         arguments = [*COMMAND[1:], "mcp", "--as", user, "--store", str(self.store), *args]
-        return Client(StdioServerParameters(command=COMMAND[0], args=arguments))
+        return Client(StdioServerParameters(command=COMMAND[0], args=arguments, env=dict(os.environ)))
 
 
 class Server(httpx2.Client):

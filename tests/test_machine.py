@@ -208,3 +208,13 @@ def test_the_machine_can_fail(monkeypatch):
     faults.remove_recheck(monkeypatch)
     with pytest.raises(AssertionError):
         run_state_machine_as_test(Gateway, settings=settings(phases=[Phase.generate], report_multiple_bugs=False))
+
+
+def test_the_model_holds_on_postgresql_and_a_qdrant_server(scale_out):
+    def scaled():
+        scale_out()
+        return Gateway()
+
+    run_state_machine_as_test(
+        scaled, settings=settings(max_examples=3, stateful_step_count=10, phases=[Phase.generate])
+    )

@@ -2,12 +2,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from sourcegate.catalog.backends import Sqlite
 from sourcegate.catalog.database import MIGRATIONS, SCHEMA, Catalog
 from sourcegate.catalog.tables import stores
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares(tmp_path):
-    with Catalog(tmp_path / "catalog.sqlite3", "model", lambda: "UTC").read() as db:
+    with Catalog(Sqlite(tmp_path / "catalog.sqlite3"), "model", lambda: "UTC").read() as db:
         assert compare_metadata(MigrationContext.configure(db), stores.metadata) == []
     assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == SCHEMA
 

@@ -143,3 +143,9 @@ def test_a_block_follows_a_document_that_moves_and_changes(site):
     site.ok("access", "unblock", "user:bob", "docs/plan.md")
     site.publish({"plan.md": text})
     assert "docs/plan.md" in site.listed("bob")
+
+
+@pytest.fixture
+def site(either_site):
+    """Every scenario here runs on both kinds of store."""
+    return either_site

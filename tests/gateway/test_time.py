@@ -247,3 +247,9 @@ def test_authority_marks_a_winner_and_the_owner_can_list_conflicts(site):
     with site.serving_here() as server:
         over_http = server.call("GET /v1/conflicts", site.key("--user", "root", "--role", "administrator")).text
     assert ("faq" in over_http, "本" in over_http) == (True, False)
+
+
+@pytest.fixture
+def site(either_site):
+    """Every scenario here runs on both kinds of store."""
+    return either_site

@@ -11,6 +11,7 @@ import pytest
 import rfc8785
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from sourcegate.catalog.backends import Sqlite
 from sourcegate.catalog.database import Catalog
 from sourcegate.provenance.leaves import LEAF, leaf
 from sourcegate.provenance.log import Event, Log
@@ -71,7 +72,7 @@ def test_a_leaf_is_canonical_json():
 
 
 def test_concurrent_entries_verify_and_keep_queries_out_of_leaves(tmp_path):
-    catalog = Catalog(tmp_path / "catalog.sqlite3", "model", lambda: "UTC")
+    catalog = Catalog(Sqlite(tmp_path / "catalog.sqlite3"), "model", lambda: "UTC")
     log = Log(catalog, tmp_path / "log.key")
     events = [Event("ab"[n % 2], "search", "found", f"u{n}", None, "cli", {"n": n}, f"secret {n}") for n in range(80)]
     with ThreadPoolExecutor(8) as pool:

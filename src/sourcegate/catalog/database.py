@@ -1,7 +1,6 @@
 """Opening the catalog, and its two kinds of transaction."""
 
 import secrets
-import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
@@ -9,12 +8,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
-from filelock import FileLock
-from sqlalchemy import URL, ColumnElement, Connection, Row, bindparam, create_engine, event, func, inspect, select
-from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy import Connection, Row, inspect, select
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
+from sourcegate.catalog.backends import Backend
 from sourcegate.catalog.tables import stores
-from sourcegate.errors import Unavailable
+from sourcegate.errors import Invalid, Unavailable
 
 T = TypeVar("T")
 Record = Row[*tuple[Any, ...]]
@@ -22,40 +21,23 @@ Record = Row[*tuple[Any, ...]]
 SCHEMA = "0001"
 """The newest migration. Alembic is slow to import, so it is loaded only for a store that is at another."""
 MIGRATIONS = Path(__file__).with_name("migrations")
-WRITE_WAIT_SECONDS = 60
 _MODEL = select(stores.c.model)
 
 
 class Catalog:
-    def __init__(self, file: Path, model: str, timezone: Callable[[], str]) -> None:
+    def __init__(self, backend: Backend, model: str, timezone: Callable[[], str]) -> None:
         """`model` and `timezone` are recorded if the catalog is new."""
-        self.file = file
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(file)),
-            connect_args={"timeout": WRITE_WAIT_SECONDS, "isolation_level": None},
-            max_overflow=-1,
-            pool_use_lifo=True,
-            hide_parameters=True,
-        )
-        event.listen(self._engine, "connect", _configure)
-        # SQLite refuses, without waiting, two connections that turn on WAL at once.
-        with FileLock(file.with_suffix(".lock"), mode=0o600):
-            if not file.exists():
-                file.touch(mode=0o600)
-            with self.read() as db:
-                schema = _schema(db)
-            if schema != SCHEMA:
-                with self.write() as db:
-                    _migrate(db, file)
-                    if schema is None:
-                        new = {
-                            "id": secrets.token_hex(8),
-                            "model": model,
-                            "timezone": timezone(),
-                            "revision": 0,
-                            "purged": 0,
-                        }
-                        db.execute(stores.insert(), new)
+        self._backend = backend
+        with self.read() as db:
+            schema = _schema(db)
+        if schema != SCHEMA:
+            with self.write() as db:
+                _migrate(db, backend.name)
+                if db.execute(select(stores)).first() is None:
+                    db.execute(
+                        stores.insert(),
+                        {"id": new_id(), "model": model, "timezone": timezone(), "revision": 0, "purged": 0},
+                    )
         with self.read() as db:
             store = db.execute(select(stores)).one()
         self.id: str = store.id
@@ -69,40 +51,48 @@ class Catalog:
 
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent snapshot, which waits for no writer."""
-        return self._transaction("BEGIN")
+        return self._transaction(self._backend.begin_read)
 
     def write(self) -> AbstractContextManager[Connection]:
-        """Durable on exit. It takes the write lock at once, because SQLite can't upgrade a stale snapshot."""
-        return self._transaction("BEGIN IMMEDIATE")
+        """Durable on exit."""
+        return self._transaction(self._backend.begin_write)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            with self._engine.begin() as db:
-                db.exec_driver_sql(begin)
-                yield db
-        except IntegrityError:
-            raise
-        except DatabaseError as error:
-            raise Unavailable(
-                f"{self.file}: {error.orig}. Check the disk's free space and the file's permissions, then try again."
-            ) from error
+        with self._explained(), self._backend.engine.begin() as db:
+            db.exec_driver_sql(begin)
+            yield db
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        with self._explained(), self._backend.lock(name):
+            yield
 
     def scrub(self, whole: bool) -> None:
-        """Drops what was deleted from the write-ahead log and, with `whole`, from every corner of the file."""
-        with self._transaction("SELECT 1") as db:
-            if whole:
-                db.exec_driver_sql("VACUUM")
-            if db.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                raise Unavailable(f"A long read holds {self.file}, so old bytes may remain. Run the command again.")
+        """Frees what was deleted. With `whole`, SQLite rewrites its file so that no corner of it holds any."""
+        with self._explained(), self._backend.engine.connect() as db:
+            self._backend.scrub(db, whole)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise
+        except DataError as error:
+            raise Invalid(
+                "A name or id holds a NUL, or a number is too large, for the database. Correct it."
+            ) from error
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise Unavailable(f"{self._backend.name}: {cause}. {self._backend.advice}, then try again.") from error
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._backend.engine.dispose()
 
 
-def _configure(connection: sqlite3.Connection, _: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-16000", "secure_delete=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def new_id() -> str:
+    return secrets.token_hex(8)
 
 
 def _schema(db: Connection) -> str | None:
@@ -111,7 +101,7 @@ def _schema(db: Connection) -> str | None:
     return str(db.exec_driver_sql("SELECT version_num FROM alembic_version").scalar_one())
 
 
-def _migrate(db: Connection, file: Path) -> None:
+def _migrate(db: Connection, name: str) -> None:
     from alembic import command
     from alembic.config import Config
     from alembic.util import CommandError
@@ -121,12 +111,7 @@ def _migrate(db: Connection, file: Path) -> None:
     try:
         command.upgrade(config, "head")
     except CommandError as error:
-        raise Unavailable(f"{file} was written by a newer Sourcegate. Upgrade Sourcegate to open it.") from error
-
-
-def among(column: ColumnElement[Any], parameter: str) -> ColumnElement[bool]:
-    """`IN` a JSON array, so that one compiled statement serves lists of any length."""
-    return column.in_(select(func.json_each(bindparam(parameter)).table_valued("value").c.value))
+        raise Unavailable(f"{name} was written by a newer Sourcegate. Upgrade Sourcegate to open it.") from error
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:

@@ -3,31 +3,24 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, func, select
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, Table, bindparam, select
 
 from sourcegate.catalog.database import batches
-from sourcegate.catalog.encoding import dump, load
+from sourcegate.catalog.encoding import dump
+from sourcegate.catalog.sql import elements, insert_new, upsert
 from sourcegate.catalog.tables import blocks, disabled_users, groups, memberships, tenants
 
 _REVISION = select(tenants.c.access_revision).where(tenants.c.name == bindparam("tenant"))
-_BUMP = (
-    insert(tenants)
-    .values(name=bindparam("tenant"), access_revision=1)
-    .on_conflict_do_update(set_={"access_revision": tenants.c.access_revision + 1})
+_BUMP = upsert(tenants, access_revision=tenants.c.access_revision + 1).values(
+    name=bindparam("tenant"), access_revision=1
 )
 
 
 def _closure(start: str, step: str) -> Any:
-    seeds = func.json_each(bindparam("seeds")).table_valued("value")
-    reached = select(seeds.c.value.label("name")).cte(recursive=True)
+    reached = elements("seeds", memberships.c.member).cte(recursive=True)
     # UNION drops what was reached before, which makes cycles harmless.
-    reached = reached.union(
-        select(memberships.c[step]).where(
-            memberships.c.tenant == bindparam("tenant"), memberships.c[start] == reached.c.name
-        )
-    )
-    return select(func.json_group_array(reached.c.name))
+    linked = memberships.c.tenant == bindparam("tenant"), memberships.c[start] == reached.c.item
+    return select(reached.union(select(memberships.c[step]).where(*linked)))
 
 
 _UP = _closure("member", "parent")
@@ -45,12 +38,12 @@ def access_changed(db: Connection, tenant: str) -> None:
 
 def with_groups(db: Connection, tenant: str, principals: Iterable[str]) -> frozenset[str]:
     """The principals and every group that holds one of them, at any depth."""
-    return frozenset(load(db.scalar(_UP, {"tenant": tenant, "seeds": dump(list(principals))})))
+    return frozenset(db.scalars(_UP, {"tenant": tenant, "seeds": dump(list(principals))}).all())
 
 
 def with_members(db: Connection, tenant: str, principals: Iterable[str]) -> frozenset[str]:
     """The principals and everything inside them, at any depth."""
-    return frozenset(load(db.scalar(_DOWN, {"tenant": tenant, "seeds": dump(list(principals))})))
+    return frozenset(db.scalars(_DOWN, {"tenant": tenant, "seeds": dump(list(principals))}).all())
 
 
 def chains(db: Connection, tenant: str, seeds: Iterable[str]) -> dict[str, tuple[str, ...]]:
@@ -88,7 +81,7 @@ def add_members(db: Connection, tenant: str, group: str, added: Collection[str])
     if not added:
         return []
     rows = [{"tenant": tenant, "parent": group, "member": member} for member in added]
-    return sorted(db.scalars(insert(memberships).on_conflict_do_nothing().returning(memberships.c.member), rows))
+    return sorted(db.scalars(insert_new(memberships).returning(memberships.c.member), rows))
 
 
 def remove_members(db: Connection, tenant: str, group: str, removed: Iterable[str]) -> list[str]:
@@ -115,7 +108,7 @@ def is_disabled(db: Connection, tenant: str, user: str) -> bool:
 
 def add(db: Connection, table: Table, **row: str) -> bool:
     """Whether the row is new."""
-    return db.execute(insert(table).on_conflict_do_nothing(), row).rowcount > 0
+    return db.execute(insert_new(table).returning(table), row).first() is not None
 
 
 def remove(db: Connection, table: Table, **row: str) -> bool:

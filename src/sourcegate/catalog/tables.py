@@ -3,6 +3,8 @@
 from sqlalchemy import BigInteger, Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
+from sourcegate.catalog.sql import BY_CODE_POINT, LARGE_ID, Verbatim
+
 # Qdrant points and cached scopes refer to these ids, so SQLite must never hand one out twice.
 NEVER_REUSED = {"sqlite_autoincrement": True}
 
@@ -17,6 +19,8 @@ class Store(SQLModel, table=True):
     """Counts the changes that Qdrant must follow."""
     purged: int = Field(sa_type=BigInteger)
     """The revision of the last erasure. An index that was begun before it must go."""
+    unconfirmed: int | None = Field(sa_type=BigInteger)
+    """When it was restored from a backup alone, until the administrator confirms that access is as it should be."""
 
 
 class Tenant(SQLModel, table=True):
@@ -65,11 +69,11 @@ class Version(SQLModel, table=True):
     """When a version with no label or date took over from the one before."""
 
     # What the administrator and the file declared.
-    document: str
-    label: str | None
+    document: str = Field(sa_type=BY_CODE_POINT)
+    label: str | None = Field(sa_type=Verbatim)
     valid_from: str | None
     valid_to: str | None
-    title: str | None
+    title: str | None = Field(sa_type=Verbatim)
     url: str | None
     attributes: str
     authority: int
@@ -79,7 +83,7 @@ class Version(SQLModel, table=True):
     supersedes: str
     rules: str
 
-    caption: str
+    caption: str = Field(sa_type=Verbatim)
     """The title to show: the declared one, the top heading or the file's name."""
     marks: str
     """Section marks, as pairs of a heading path and its rules."""
@@ -101,7 +105,7 @@ class Body(SQLModel, table=True):
     """A version's whole text, apart so that scans of versions stay small."""
 
     version: int = Field(primary_key=True, foreign_key="version.id")
-    text: str
+    text: str = Field(sa_type=Verbatim)
 
 
 class Supersession(SQLModel, table=True):
@@ -114,7 +118,7 @@ class Supersession(SQLModel, table=True):
 class Chunk(SQLModel, table=True):
     __table_args__ = (Index("ix_chunk_version", "version", "tag"), NEVER_REUSED)
 
-    id: int | None = Field(default=None, primary_key=True)
+    id: int | None = Field(default=None, primary_key=True, sa_type=LARGE_ID)
     version: int = Field(foreign_key="version.id")
     tag: int | None = Field(foreign_key="tag.id")
     citation: str = Field(index=True)
@@ -128,9 +132,9 @@ class Chunk(SQLModel, table=True):
     statements: bytes
     """What the conflict detector compares."""
     header_start: int | None
-    header: str | None
+    header: str | None = Field(sa_type=Verbatim)
     """The header of the table that this chunk continues."""
-    text: str
+    text: str = Field(sa_type=Verbatim)
 
 
 class Vector(SQLModel, table=True):
@@ -221,7 +225,7 @@ class Entry(SQLModel, table=True):
     hashes: bytes
     """The leaf's hash, then those of the subtrees that it completes."""
     query_salt: bytes | None
-    query: str | None
+    query: str | None = Field(sa_type=Verbatim)
     reply_salt: bytes | None
     reply: str | None
     """What the caller asked for and was served, without the text. A change or a refusal has none."""
@@ -244,6 +248,7 @@ class LogHead(SQLModel, table=True):
     __tablename__ = "log_head"
 
     tenant: str = Field(primary_key=True)
+    origin: str
     size: int = Field(sa_type=BigInteger)
     peaks: bytes
     """The roots of the tree's complete subtrees, which are all that an append needs."""

@@ -60,14 +60,15 @@ class Auditor:
     def verify_log(self, request: models.VerifyLog) -> models.Verified:
         log = self._store.log
         with self._catalog.read() as db:
-            since = None if request.since is None else log.verifier(db, self._tenant).open(request.since)
+            since = None if request.since is None else log.open(db, request.since)
             tree = verify(db, log, self._tenant, since)
         return models.Verified(size=tree.size, root=tree.root().hex())
 
     def checkpoint(self, _: BaseModel) -> models.Signed:
+        log = self._store.log
         with self._catalog.read() as db:
-            note, verifier = self._store.log.checkpoint(db, self._tenant), self._store.log.verifier(db, self._tenant)
-        signed = verifier.open(note)
+            signed = log.open(db, note := log.checkpoint(db, self._tenant))
+            verifier = log.verifier(db, signed.origin)
         return models.Signed(size=signed.size, root=signed.root.hex(), checkpoint=note, public_key=str(verifier))
 
     def exposure(self, request: OneDocument) -> models.Exposure:

@@ -21,15 +21,21 @@ def erase_document(store: Store, indexer: Indexer, document: str) -> str:
         if not ids:
             raise NotFound(f'No document has ever had the id "{document}". An id is SOURCE/PATH, or a record\'s own.')
         change.remove(ids)
+    _reconcile(store)  # Points are deleted by their chunks' ids, so this comes while those are known.
+    with indexer.change() as change:
         erase_versions(change.db, ids)
         change.touched.add(document)
         change.detail["erased"] = ids
-    with rebuild.building(store.catalog) as folder:
-        rebuild.discard_ready(folder)
-        with store.searching():
-            pass
+    with rebuild.building(store.folder):
+        rebuild.discard_ready(store.folder)
+        _reconcile(store)
     store.catalog.scrub(whole=True)
     return change.receipt
+
+
+def _reconcile(store: Store) -> None:
+    with store.searching():
+        pass
 
 
 def erase_queries(store: Store, db: Connection, identity: Identity, user: str | None, before: int) -> int:

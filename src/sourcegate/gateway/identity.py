@@ -22,6 +22,7 @@ class Identity(NamedTuple):
     ceiling: Sensitivity | None = None
     paths: tuple[str, ...] = ()
     view_as: bool = False
+    token: bool = False
 
     @classmethod
     def of(cls, fields: dict[str, Any]) -> "Identity":

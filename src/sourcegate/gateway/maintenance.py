@@ -14,7 +14,6 @@ from sourcegate.catalog.tables import stores
 from sourcegate.errors import SourcegateError
 from sourcegate.gateway.erasing import apply_retention
 from sourcegate.gateway.store import Store
-from sourcegate.indexing import rebuild
 
 TICK_SECONDS = 15
 RETENTION_SECONDS = 3600
@@ -44,7 +43,7 @@ def _maintain(store: Store, stopped: threading.Event) -> None:
             # Only once writes have paused for a tick: a build in the middle of a long run would soon be stale.
             if revision == seen != checked:
                 checked = revision
-                if rebuild.is_due(store.catalog):
+                if store.needs_rebuilding():
                     _rebuild(store, stopped)
             seen = revision
         except SourcegateError as error:

@@ -110,6 +110,7 @@ class Provider:
             # RFC 8693: the outermost `act` is the party acting now; those inside it are history.
             name(_text(claims, "act.sub")) if "act" in claims else None,
             groups=tuple(sorted({f"group:{name(group.removeprefix('/'))}" for group in listed})),
+            token=True,
             groups_claim="left_out" if too_many else "absent" if groups is None else "whole",
         )
 

@@ -12,8 +12,9 @@ SOCKET = "owner.sock"
 
 
 class Ownership:
-    def __init__(self, folder: Path, release: Callable[[], None]) -> None:
-        """`release` closes the index."""
+    def __init__(self, folder: Path, release: Callable[[], None], needed: bool) -> None:
+        """`release` closes the index. With a Qdrant server, no owner is `needed`: every process may search."""
+        self._needed = needed
         self._folder, self._release = folder, release
         self._file_lock = FileLock(folder / "owner.lock", mode=0o600, thread_local=False)
         self._lock = threading.Lock()
@@ -37,6 +38,9 @@ class Ownership:
     @contextmanager
     def attempt(self) -> Iterator[bool]:
         """Whether this process owns the index for the duration."""
+        if not self._needed:
+            yield True
+            return
         with self._lock:
             owned = self._file_lock.is_locked or self._acquire()
             self._users += owned

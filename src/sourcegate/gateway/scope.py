@@ -13,7 +13,7 @@ from sourcegate.catalog import directory
 from sourcegate.catalog.database import Record
 from sourcegate.catalog.documents import places_of
 from sourcegate.catalog.encoding import as_rules, load
-from sourcegate.catalog.tables import tags
+from sourcegate.catalog.tables import keys, stores, tags
 from sourcegate.errors import Forbidden
 from sourcegate.gateway.identity import Identity
 from sourcegate.indexing import facets
@@ -43,6 +43,12 @@ class Scope:
 
 
 def check_enabled(db: Connection, identity: Identity) -> None:
+    if (identity.key or identity.token) and (restored := db.scalar(select(stores.c.unconfirmed))) is not None:
+        made = db.scalar(select(keys.c.created).filter_by(id=identity.key))
+        if made is None or made <= restored:
+            raise Forbidden(
+                "This store was restored, and its keys and tokens are off until `sourcegate restore --confirm`."
+            )
     if identity.user is not None and directory.is_disabled(db, identity.tenant, fold(identity.user)):
         raise Forbidden(f"The user {identity.user} is disabled. An administrator can run `sourcegate user enable`.")
 
@@ -86,7 +92,7 @@ class Scopes:
     def of(self, db: Connection, identity: Identity, now: int) -> Scope:
         tenant = identity.tenant
         revision = directory.access_revision(db, tenant)
-        key = identity._replace(door="", key=None)
+        key = identity._replace(door="")
         before = self._cached.get(key)
         if before and before.revision == revision and before.readable.since <= now < before.readable.until:
             return before

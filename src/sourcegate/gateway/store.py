@@ -1,10 +1,9 @@
 """A store on disk, and the parts of it that this process has opened. Each opens on first use."""
 
 import os
-import threading
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from sourcegate.catalog.database import Catalog
+    from sourcegate.gateway.indexes import Keeper
     from sourcegate.gateway.scope import Scopes
     from sourcegate.provenance.log import Log
     from sourcegate.retrieval.encoder import Encoder
@@ -27,30 +27,30 @@ if TYPE_CHECKING:
     from sourcegate.retrieval.reranker import Reranker
     from sourcegate.retrieval.scales import Scale
 
-UNFLUSHED_POINTS = 20_000
-"""How much work a crash may leave to be done again. Flushing stops every search for a moment."""
-
 
 class Store:
     def __init__(self, settings: Settings, create: bool = False) -> None:
         self.settings = settings
         self.folder = settings.store.absolute()
-        if not create and not (self.folder / CATALOG_FILE).exists():
+        self.key_file = settings.log_key_file or self.folder / "log.key"
+        if not create and not self.exists:
             raise NotFound(f"There is no store at {self.folder}. Run `sourcegate index`, or pass --store.")
-        self.ownership = Ownership(self.folder, self._close_index)
-        self._index: Index | None = None
-        self._index_lock = threading.Lock()
-        self._unflushed = 0
+        self.ownership = Ownership(self.folder, self._close_index, needed=settings.qdrant_url is None)
         self.encoder_of = lru_cache(2)(self._load_encoder)
         self.scale_of = lru_cache(2)(self._measure)
         self.encoding = ThreadPoolExecutor(os.cpu_count())
         """Queries are embedded here, beside the lexical leg, and no more at once than there are cores."""
         self.closing = ExitStack()
 
+    @property
+    def exists(self) -> bool:
+        return self.settings.database_url is not None or (self.folder / CATALOG_FILE).exists()
+
     @cached_property
     def catalog(self) -> "Catalog":
         from tzlocal import get_localzone_name
 
+        from sourcegate.catalog.backends import Postgres, Sqlite
         from sourcegate.catalog.database import Catalog
 
         model, zone = self.settings.model, self.settings.timezone
@@ -58,8 +58,9 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
             if not any(self.folder.iterdir()):
                 self.folder.chmod(0o700)
+            url = self.settings.database_url
             catalog = Catalog(
-                self.folder / CATALOG_FILE,
+                Postgres(url.get_secret_value()) if url else Sqlite(self.folder / CATALOG_FILE),
                 model or DEFAULT_MODEL,
                 lambda: zone.key if zone else get_localzone_name() or "UTC",
             )
@@ -82,7 +83,7 @@ class Store:
     def log(self) -> "Log":
         from sourcegate.provenance.log import Log
 
-        return Log(self.catalog, self.folder / "log.key")
+        return Log(self.catalog, self.key_file)
 
     @property
     def encoder(self) -> "Encoder":
@@ -111,46 +112,31 @@ class Store:
 
         return Scopes(self.settings.withhold_instructions)
 
-    @contextmanager
-    def searching(self) -> Iterator[tuple["Connection", "Index"]]:
-        """A snapshot of the catalog, and the index brought level with it. Only for the index's owner."""
-        from sourcegate.indexing.reconcile import reconcile
+    @cached_property
+    def keeper(self) -> "Keeper":
+        from sourcegate.gateway.indexes import Embedded, Shared
 
-        # Edge holds the GIL in every call, so taking turns costs nothing, and no search sees half of a change.
-        with self._index_lock, self.catalog.read() as db:
-            opening = self._open_index(self.catalog.current_model(db))
-            index = self._index
-            assert index is not None
-            try:
-                self._unflushed += reconcile(db, index, check=opening)
-            except Unavailable:
-                index.clear()
-                self._unflushed += reconcile(db, index)
-            if self._unflushed > UNFLUSHED_POINTS:
-                index.commit()
-                self._unflushed = 0
-            yield db, index
+        return Shared(self.catalog, self.settings) if self.settings.qdrant_url else Embedded(self.catalog, self.folder)
 
-    def _open_index(self, model: str) -> bool:
-        """Whether it had to be opened."""
+    def searching(self) -> AbstractContextManager[tuple["Connection", "Index"]]:
+        """Only while `ownership` says that this process may."""
+        return self.keeper.searching()
+
+    def needs_rebuilding(self) -> bool:
+        """A Qdrant server optimises by itself."""
         from sourcegate.indexing import rebuild
-        from sourcegate.retrieval.edge import EdgeIndex
 
-        if rebuild.is_ready(self.folder, self.catalog.id, model):
-            self._index = None
-            rebuild.swap_in(self.folder)
-        if self._index is not None and self._index.model == model:
-            return False
-        self._index = None
-        self._index = EdgeIndex(self.folder / rebuild.SERVING, self.catalog.id, model)
-        return True
+        return self.settings.qdrant_url is None and rebuild.is_due(self.catalog, self.folder)
+
+    def check(self) -> None:
+        """Raises Unavailable unless the catalog and the index answer."""
+        with self.catalog.read() as db:
+            self.catalog.current_model(db)
+        self.keeper.check()
 
     def _close_index(self) -> None:
-        with self._index_lock:
-            index, self._index = self._index, None
-            if index is not None:
-                with suppress(Unavailable):  # What wasn't flushed is applied again from the catalog.
-                    index.close()
+        if "keeper" in vars(self):
+            self.keeper.close()
 
     def record(
         self,
@@ -196,6 +182,7 @@ class Store:
     def close(self) -> None:
         self.closing.close()
         self.ownership.close()
+        self._close_index()
         self.encoding.shutdown()
         if "catalog" in vars(self):
             self.catalog.close()
@@ -204,8 +191,9 @@ class Store:
 @contextmanager
 def scratch_store(settings: Settings) -> Iterator[Store]:
     """An empty embedded store with the same settings, gone afterwards."""
+    own = dict.fromkeys(("database_url", "qdrant_url", "log_key_file"))
     with (
         TemporaryDirectory() as folder,
-        closing(Store(settings.model_copy(update={"store": Path(folder)}), True)) as store,
+        closing(Store(settings.model_copy(update={"store": Path(folder), **own}), True)) as store,
     ):
         yield store

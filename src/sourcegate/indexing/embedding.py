@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from sqlalchemy import Connection, Select, exists, func, select
-from sqlalchemy.dialects.sqlite import insert
 
 from sourcegate.catalog.database import Catalog, batches
 from sourcegate.catalog.documents import LIVE
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.settle import next_revision
+from sourcegate.catalog.sql import insert_new
 from sourcegate.catalog.tables import chunks, stores, vectors, versions
 from sourcegate.indexing.edition import with_context
 from sourcegate.retrieval.encoder import Encoder
@@ -31,7 +31,7 @@ def embed(
         made = encoder(model).passages([inputs[key] for key in keys]).astype("<f4")
         rows = [{"key": key, "model": model, "value": vector.tobytes()} for key, vector in zip(keys, made, strict=True)]
         with catalog.write() as db:
-            db.execute(insert(vectors).on_conflict_do_nothing(), rows)
+            db.execute(insert_new(vectors), rows)
         done += len(keys)
         yield len(keys), done / len(missing)
 

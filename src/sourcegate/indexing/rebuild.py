@@ -25,8 +25,7 @@ STALE_SHARE = 0.05
 """Points changed since the last build are scanned one by one in every search."""
 
 
-def is_due(catalog: Catalog) -> bool:
-    folder = catalog.file.parent
+def is_due(catalog: Catalog, folder: Path) -> bool:
     since = max(state_of(folder / name).get("optimised", 0) for name in (SERVING, READY))
     counted = select(func.count()).select_from(versions.join(chunks))
     with catalog.read() as db:
@@ -40,13 +39,12 @@ def is_due(catalog: Catalog) -> bool:
 
 
 @contextmanager
-def building(catalog: Catalog) -> Iterator[Path]:
+def building(folder: Path) -> Iterator[None]:
     """Waits for any other build, and clears what builds have left."""
-    folder = catalog.file.parent
     with FileLock(folder / "build.lock", mode=0o600):
         for name in (BUILDING, RETIRED):
             shutil.rmtree(folder / name, ignore_errors=True)
-        yield folder
+        yield
 
 
 def discard_ready(folder: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, func, select
 
-from sourcegate.catalog.database import Record
+from sourcegate.catalog.database import Record, batches
 from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.tables import chunks, stores, vectors, versions
@@ -21,6 +21,10 @@ _REVISION = select(stores.c.revision, stores.c.purged)
 _JOINED = versions.join(chunks)
 
 
+def revision_of(db: Connection) -> int:
+    return int(db.scalars(_REVISION).one())
+
+
 def reconcile(db: Connection, index: Index, check: bool = False) -> int:
     """Applies every version that is dirty for this index, as `db` sees them, and returns how many points changed.
 
@@ -28,7 +32,8 @@ def reconcile(db: Connection, index: Index, check: bool = False) -> int:
     the wrong number of points is built again.
     """
     revision, purged = db.execute(_REVISION).one()
-    if not purged <= index.revision <= revision:  # Something was erased, or the catalog was put back from a copy.
+    # Something was erased from an index that keeps deleted points, or the catalog was put back from a copy.
+    if (index.keeps_deleted and index.revision < purged) or index.revision > revision:
         index.clear()
     count = 0 if index.revision == revision else _apply(db, index)
     if check and index.count() != db.scalar(select(func.count()).select_from(_JOINED).where(PUBLISHED)):
@@ -42,14 +47,15 @@ def _apply(db: Connection, index: Index) -> int:
     dirty = versions.c.changed > index.revision
     fresh = versions.c.written > index.revision
     gone = list(db.scalars(select(chunks.c.id).select_from(_JOINED).where(dirty, ~PUBLISHED)))
-    if gone:
-        index.delete(gone)
+    for batch in batches(gone):
+        index.delete(batch)
     alike = defaultdict(list)
     kept = select(chunks.c.id, chunks.c.tag, versions.c.starts, versions.c.ends).select_from(_JOINED)
     for point, *payload in db.execute(kept.where(dirty, PUBLISHED, ~fresh)):
         alike[tuple(payload)].append(point)
     for (tag, starts, ends), ids in alike.items():
-        index.set_payload(ids, {"tag": tag, "starts": starts, "ends": ends})
+        for batch in batches(ids):
+            index.set_payload(batch, {"tag": tag, "starts": starts, "ends": ends})
     count = len(gone) + sum(map(len, alike.values()))
     described = [
         versions.c[name]
@@ -58,7 +64,7 @@ def _apply(db: Connection, index: Index) -> int:
     whole = select(chunks, vectors.c.value, *described).select_from(
         _JOINED.join(vectors, (vectors.c.key == chunks.c.vector) & (vectors.c.model == index.model))
     )
-    for rows in db.execute(whole.where(dirty, PUBLISHED, fresh)).partitions(BATCH):
+    for rows in db.execute(whole.where(dirty, PUBLISHED, fresh).execution_options(yield_per=BATCH)).partitions():
         index.upsert([_point(row) for row in rows])
         count += len(rows)
     return count

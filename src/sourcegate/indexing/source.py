@@ -7,13 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
 from sqlalchemy import select
-from sqlalchemy.dialects.sqlite import insert
 
 from sourcegate.catalog import dates
 from sourcegate.catalog.database import Record as Row
-from sourcegate.catalog.encoding import dump, sha256
+from sourcegate.catalog.encoding import dump
+from sourcegate.catalog.sql import upsert
 from sourcegate.catalog.tables import sources
 from sourcegate.errors import Invalid
 from sourcegate.indexing import sync
@@ -132,9 +131,7 @@ def put_records(indexer: Indexer, name: str, records: Sequence[Record]) -> Repor
 @contextmanager
 def _turn(indexer: Indexer, name: str) -> Iterator[Row | None]:
     """Runs on one source follow one another, so that a plan still holds when it is carried out."""
-    locks = indexer.catalog.file.with_name("locks")
-    locks.mkdir(mode=0o700, exist_ok=True)
-    with FileLock(locks / sha256(f"{indexer.tenant}/{name}")[:16], mode=0o600):
+    with indexer.catalog.lock(f"source/{indexer.tenant}/{name}"):
         with indexer.catalog.read() as db:
             known = db.execute(select(sources).filter_by(tenant=indexer.tenant, name=name)).first()
         yield known
@@ -182,7 +179,7 @@ def _remember(indexer: Indexer, name: str, location: str, rules_file: Path | Non
     values = {"location": location, "rules_file": rules_file and str(rules_file.absolute())}
     row = {"tenant": indexer.tenant, "name": name, "failures": "[]", **values}
     with indexer.catalog.write() as db:
-        db.execute(insert(sources).on_conflict_do_update(set_=values), row)
+        db.execute(upsert(sources, **values), row)
 
 
 def _finish(indexer: Indexer, report: Report) -> None:

@@ -15,10 +15,11 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from sqlalchemy import Connection, bindparam, select
 
 from sourcegate.catalog import dates
-from sourcegate.catalog.database import Catalog
+from sourcegate.catalog.database import Catalog, Record, new_id
 from sourcegate.catalog.encoding import dump
 from sourcegate.catalog.tables import entries, log_heads, mentions
 from sourcegate.errors import NotFound, Unavailable
+from sourcegate.provenance.keyfile import read_key, write_key
 from sourcegate.provenance.leaves import documents_of, leaf, salted
 from sourcegate.provenance.merkle import Tree, leaf_hash
 from sourcegate.provenance.notes import Checkpoint, Verifier
@@ -84,16 +85,13 @@ class Log:
 
     def _extend(self, db: Connection, tenant: str, events: Sequence[Event]) -> None:
         head = db.execute(_HEAD, {"log": tenant}).first()
-        tree = Tree(head.size, head.peaks) if head else Tree()
+        tree, origin = (Tree(head.size, head.peaks), head.origin) if head else (Tree(), _new_origin(tenant))
         # Signing on top of an altered head would make the alteration verify.
-        if (
-            head
-            and self._last_heads.get(tenant) != (head.size, head.peaks)
-            and not self.signed(db, tenant, tree, head.signature)
-        ):
+        known = head is None or self._last_heads.get(origin) == (head.size, head.peaks)
+        if head and not known and not self.signed(db, origin, tree, head.signature):
             raise Unavailable(
-                "The log's head doesn't match its signature, so nothing more is recorded or served. "
-                "Run `sourcegate audit verify`, and put back the store from a backup."
+                f"The log's head doesn't match its signature under {self._key_file}, so nothing more is recorded or "
+                "served. Check that all workers share one key, and run `sourcegate audit verify`."
             )
         rows = [_row(event, tree) for event in events]
         db.execute(_INSERT, rows)
@@ -104,49 +102,59 @@ class Log:
         ]
         if named:
             db.execute(_MENTION, named)
-        moved = {
-            "size": tree.size,
-            "peaks": tree.peaks,
-            "signature": self._signing_key(db).sign(self._checkpoint(tenant, tree).encode()),
-        }
         if head:
-            db.execute(_MOVE_HEAD, {"log": tenant, **moved})
+            db.execute(_MOVE_HEAD, {"log": tenant, **self._head(db, origin, tree)})
         else:
-            db.execute(log_heads.insert(), {"tenant": tenant, **moved})
-        self._last_heads[tenant] = (tree.size, tree.peaks)
+            db.execute(log_heads.insert(), {"tenant": tenant, **self._head(db, origin, tree)})
+        self._last_heads[origin] = (tree.size, tree.peaks)
 
-    def verifier(self, db: Connection, tenant: str) -> Verifier:
-        return Verifier(self._origin(tenant), self._signing_key(db).public_key().public_bytes_raw())
+    def _head(self, db: Connection, origin: str, tree: Tree) -> dict[str, object]:
+        signature = self._signing_key(db).sign(_checkpoint(origin, tree).encode())
+        return {"origin": origin, "size": tree.size, "peaks": tree.peaks, "signature": signature}
 
-    def signed(self, db: Connection, tenant: str, tree: Tree, signature: bytes) -> bool:
-        return self.verifier(db, tenant).signs(self._checkpoint(tenant, tree), signature)
+    def rename(self, db: Connection, tenant: str) -> None:
+        """For a log that has been verified, and that may have gone on elsewhere under its old name."""
+        head = self._existing(db, tenant)
+        db.execute(_MOVE_HEAD, {"log": tenant, **self._head(db, _new_origin(tenant), Tree(head.size, head.peaks))})
+
+    def verifier(self, db: Connection, origin: str) -> Verifier:
+        return Verifier(origin, self._signing_key(db).public_key().public_bytes_raw())
+
+    def signed(self, db: Connection, origin: str, tree: Tree, signature: bytes) -> bool:
+        return self.verifier(db, origin).signs(_checkpoint(origin, tree), signature)
+
+    def open(self, db: Connection, note: str) -> Checkpoint:
+        """A checkpoint that this store's key signed, under the log's name of today or an earlier one."""
+        return self.verifier(db, note.strip().partition("\n")[0]).open(note)
 
     def checkpoint(self, db: Connection, tenant: str) -> str:
         """The head as a signed note. Nothing is signed anew, so an altered head gives a note that fails."""
+        head = self._existing(db, tenant)
+        return self.verifier(db, head.origin).note(
+            _checkpoint(head.origin, Tree(head.size, head.peaks)), head.signature
+        )
+
+    def _existing(self, db: Connection, tenant: str) -> Record:
         head = db.execute(_HEAD, {"log": tenant}).first()
         if head is None:
             raise NotFound("This tenant's log is empty. Check --tenant, or index something first.")
-        return self.verifier(db, tenant).note(self._checkpoint(tenant, Tree(head.size, head.peaks)), head.signature)
+        return head
 
     def _signing_key(self, db: Connection) -> Ed25519PrivateKey:
         """Made with the first entry, whose write lock keeps two processes from making one each."""
-        file = self._key_file
         if self._key is None:
-            if not file.exists() and db.execute(select(log_heads)).first() is None:
-                _write_durably(file, os.urandom(32))
-            try:
-                self._key = Ed25519PrivateKey.from_private_bytes(file.read_bytes())
-            except (OSError, ValueError):
-                raise Unavailable(
-                    f"{file}, which signs the log, is gone or damaged. Put it back from a backup."
-                ) from None
+            if not self._key_file.exists() and db.execute(select(log_heads)).first() is None:
+                write_key(self._key_file, os.urandom(32))
+            self._key = read_key(self._key_file)
         return self._key
 
-    def _origin(self, tenant: str) -> str:
-        return f"sourcegate/{self._catalog.id}/{quote(tenant, safe='')}"
 
-    def _checkpoint(self, tenant: str, tree: Tree) -> str:
-        return Checkpoint(self._origin(tenant), tree.size, tree.root()).text()
+def _new_origin(tenant: str) -> str:
+    return f"sourcegate/{quote(tenant, safe='')}/{new_id()}"
+
+
+def _checkpoint(origin: str, tree: Tree) -> str:
+    return Checkpoint(origin, tree.size, tree.root()).text()
 
 
 def _row(event: Event, tree: Tree) -> dict[str, Any]:
@@ -161,18 +169,3 @@ def _row(event: Event, tree: Tree) -> dict[str, Any]:
             f"{part}_hash": None if text is None else salted(salt, text),
         }
     return {**row, "hashes": tree.append(leaf_hash(leaf(row)))}
-
-
-def _write_durably(file: Path, content: bytes) -> None:
-    partial = file.with_suffix(".new")
-    partial.touch(mode=0o600)
-    partial.write_bytes(content)
-    _sync(partial)
-    partial.replace(file)
-    _sync(file.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    os.fsync(descriptor)
-    os.close(descriptor)

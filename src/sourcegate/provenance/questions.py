@@ -6,8 +6,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, bindparam, select
 
-from sourcegate.catalog.database import Record, among
+from sourcegate.catalog.database import Record
 from sourcegate.catalog.encoding import dump, load
+from sourcegate.catalog.sql import among
 from sourcegate.catalog.tables import chunks, entries, mentions, versions
 from sourcegate.errors import NotFound
 from sourcegate.provenance.bundle import Bundle, Opening
@@ -98,9 +99,7 @@ def bundle(db: Connection, log: Log, tenant: str, user: str | None, agent: str |
         raise NotFound(_NOT_THEIRS)
     note = log.checkpoint(db, tenant)
     hashes = select(entries.c.hashes).where(entries.c.tenant == tenant, entries.c.seq == bindparam("leaf"))
-    path = inclusion_path(
-        lambda seq: db.scalars(hashes, {"leaf": seq}).one(), entry.seq, log.verifier(db, tenant).open(note).size
-    )
+    path = inclusion_path(lambda seq: db.scalars(hashes, {"leaf": seq}).one(), entry.seq, log.open(db, note).size)
     query, reply = (
         None if text is None else Opening(salt=salt.hex(), text=text)
         for salt, text in ((entry.query_salt, entry.query), (entry.reply_salt, entry.reply))

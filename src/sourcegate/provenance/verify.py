@@ -22,7 +22,9 @@ def verify(db: Connection, log: Log, tenant: str, since: Checkpoint | None = Non
     unexplained: dict[str | None, tuple[Record, Record]] = {}
     texts: dict[int, str] = {}
     mentioned = 0
-    rows = db.execute(select(entries).where(entries.c.tenant == tenant).order_by(entries.c.seq)).yield_per(500)
+    rows = db.execute(
+        select(entries).where(entries.c.tenant == tenant).order_by(entries.c.seq).execution_options(yield_per=500)
+    )
     columns = list(rows.keys())
     for row in rows:
         entry, seq = dict(zip(columns, row, strict=True)), tree.size
@@ -55,14 +57,16 @@ def verify(db: Connection, log: Log, tenant: str, since: Checkpoint | None = Non
         if size != tree.size:
             raise tampered(f"it holds {tree.size} entries, and {name} counts {size}")
     # 6. The head was signed over exactly these entries.
-    if head and (head.peaks != tree.peaks or not log.signed(db, tenant, tree, head.signature)):
+    if head and (head.peaks != tree.peaks or not log.signed(db, head.origin, tree, head.signature)):
         raise tampered("its entries are not the ones that the head was signed for")
     for first, _ in unexplained.values():
         raise tampered(
             f"the query of entry {first.seq}, or a later one of that user's, was removed with no erasure on record"
         )
     # 7. The index that answers the auditor's questions leaves nothing out.
-    indexed = db.execute(select(mentions.c.document, mentions.c.seq).where(mentions.c.tenant == tenant)).yield_per(2000)
+    indexed = db.execute(
+        select(mentions.c.document, mentions.c.seq).where(mentions.c.tenant == tenant).execution_options(yield_per=2000)
+    )
     if sum(map(hash, map(tuple, indexed))) != mentioned:
         raise tampered("the index of which entries name which documents was changed")
     # 8. The stored text is the text that was indexed.
@@ -99,7 +103,7 @@ def _verify_texts(db: Connection, tenant: str, texts: dict[int, str]) -> None:
     named = select(versions.c.id, versions.c.document, bodies.c.text).outerjoin_from(versions, bodies)
     quotes = select(chunks.c.start, chunks.c.end, chunks.c.text, chunks.c.header_start, chunks.c.header)
     of_version = quotes.where(chunks.c.version == bindparam("version"))
-    for version, document, text in db.execute(named.where(versions.c.tenant == tenant)):
+    for version, document, text in db.execute(named.where(versions.c.tenant == tenant).execution_options(yield_per=20)):
         exact = (None if text is None else sha256(text)) == texts.pop(version, None) and all(
             text is not None and text[start:end] == quote and (header is None or text.startswith(header, header_start))
             for start, end, quote, header_start, header in db.execute(of_version, {"version": version})

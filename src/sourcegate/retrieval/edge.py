@@ -32,6 +32,8 @@ Update = edge.UpdateOperation
 class EdgeIndex:
     """Starts empty, at revision 0, if its folder is missing, damaged or that of another catalog or model."""
 
+    keeps_deleted = True
+
     def __init__(self, folder: Path, catalog_id: str, model: str) -> None:
         self._folder, self._catalog_id, self.model = folder, f"{catalog_id}/{model}", model
         self._state = folder / "state.json"

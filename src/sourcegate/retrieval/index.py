@@ -63,6 +63,8 @@ class Where:
 
 
 class Index(Protocol):
+    keeps_deleted: bool
+    """Deleted points stay on its disk until it is built again."""
     model: str
     revision: int
     """The catalog revision that the points match. It outlives the process only once `commit` has run."""

@@ -42,6 +42,6 @@ def scale_of(model: str, encoder: Encoder) -> Scale:
     if model in MEASURED:
         return MEASURED[model]
     questions = np.array([encoder.query(question) for question, _ in _ANSWERED])
-    cosines = questions @ encoder.passages([answer for _, answer in _ANSWERED]).T
+    cosines = questions @ encoder.passages_on_cpu([answer for _, answer in _ANSWERED]).T
     answered, unrelated = float(cosines.diagonal().mean()), float(cosines[~np.eye(len(cosines), dtype=bool)].mean())
     return Scale(*(round(unrelated + share * max(answered - unrelated, 0.01), 3) for share in _SHAPE))

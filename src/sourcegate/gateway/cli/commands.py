@@ -17,7 +17,7 @@ from sourcegate.gateway.cli.terminal import BadUsage, say
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models import admin, assembly, audit, reading
 from sourcegate.gateway.operations import OPERATIONS, perform
-from sourcegate.gateway.store import Store
+from sourcegate.gateway.store import Store, scratch_store
 from sourcegate.indexing.fields import Fields, Model, validate
 from sourcegate.settings import load_settings
 
@@ -110,6 +110,43 @@ def _reindex(args: Namespace, identity: Identity) -> None:
         show(admin.Done(changed=True), args.json)
 
 
+def _backup(args: Namespace, identity: Identity) -> None:
+    from sourcegate.gateway.backups import backup
+
+    with opened(args) as store:
+        backup(store, identity, Path(args.file))
+    show(
+        admin.Done(changed=True, notes=["It holds every document and the log's key: keep it as you do the store."]),
+        args.json,
+    )
+
+
+def _restore(args: Namespace, identity: Identity) -> None:
+    from sourcegate.gateway.backups import confirm, restore
+    from sourcegate.gateway.cli.indexing import reindex
+
+    if not (args.file and args.yes) and not (args.confirm and not args.file):
+        raise BadUsage("Restoring replaces the store's documents. Pass FILE --yes, or --confirm alone")
+    notes = []
+    if args.file:
+        with closing(Store(load_settings(args.store), create=True)) as store:
+            notes = restore(store, identity, Path(args.file))
+    with opened(args) as store:
+        if args.file:
+            reindex(store, identity, if_due=True)
+        changed = confirm(store, identity) if args.confirm else True
+    show(admin.Done(changed=changed, notes=notes), args.json)
+
+
+def _prepare(args: Namespace, _: Identity) -> None:
+    settings = load_settings()
+    with scratch_store(settings) as store:
+        store.encoder.query("ready")
+        if args.thorough:
+            store.reranker.rescore("ready", ["ready"], [1.0])
+    show(admin.Done(changed=True, notes=[f"The models are in {settings.cache}."]), args.json)
+
+
 def _eval(args: Namespace, identity: Identity) -> int:
     from sourcegate.gateway.cli.evaluation import evaluate_command
 
@@ -190,6 +227,9 @@ def exit_on_sigterm() -> None:
 _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
     "index": _index,
     "demo": _demo,
+    "backup": _backup,
+    "restore": _restore,
+    "prepare": _prepare,
     "reindex": _reindex,
     "eval": _eval,
     "check": _check,

@@ -19,7 +19,6 @@ from sourcegate.indexing import rebuild
 from sourcegate.indexing.embedding import adopt, embed_all
 from sourcegate.indexing.report import Report
 from sourcegate.indexing.source import Source, index_source
-from sourcegate.settings import CATALOG_FILE
 
 
 def index(store: Store, identity: Identity, args: Namespace, allow: Sequence[str]) -> int:
@@ -30,7 +29,7 @@ def index(store: Store, identity: Identity, args: Namespace, allow: Sequence[str
     if args.watch:
         return _watch(store, identity, args, source, load)
     with ExitStack() as stack:
-        if args.dry_run and not (store.folder / CATALOG_FILE).exists():
+        if args.dry_run and not store.exists:
             store = stack.enter_context(scratch_store(store.settings))
         report = sync(store, identity, source, args.dry_run, args.force)
     show(report, args.json)
@@ -64,7 +63,7 @@ def sync(store: Store, identity: Identity, source: Source, dry_run: bool = False
         # A search would catch the index up by itself. Doing it now keeps that cost from the search.
         nonlocal changes
         changes += 1
-        ask_owner(store, identity, "reconcile", Nothing())
+        (perform if store.settings.qdrant_url else ask_owner)(store, identity, "reconcile", Nothing())
 
     with progress_bar("Indexing") as progress:
         indexer = replace(Admin(store, identity).indexer("index"), committed=committed, progress=progress)
@@ -76,13 +75,13 @@ def sync(store: Store, identity: Identity, source: Source, dry_run: bool = False
 
 def reindex(store: Store, identity: Identity, model: str | None = None, if_due: bool = False) -> None:
     catalog = store.catalog
-    if not if_due or rebuild.is_due(catalog):
-        with rebuild.building(catalog) as folder:
+    if not if_due or store.needs_rebuilding():
+        with rebuild.building(store.folder):
             if model:
                 store.encoder_of(model)  # So that a name that can't be loaded fails even for an empty store.
                 _embed_all(store, model)
-            if not if_due or rebuild.is_due(catalog):
-                rebuild.build(catalog, folder, model or catalog.model)
+            if not if_due or store.needs_rebuilding():
+                store.keeper.build(model or catalog.model)
             while model and not _adopted(store, identity, model):
                 _embed_all(store, model)
     perform(store, identity, "reconcile", Nothing())

@@ -85,6 +85,23 @@ def build_parser() -> Parser:
     top.add("mcp", "mcp", "serve MCP on stdio, as one user", _AS, *_LIMITS)
     _auditing(top.group("audit", "read and check the log"))
     top.add("conflicts", "conflicts", "find documents in force that disagree")
+    top.add(
+        "backup", "backup", "write the whole store to one file, while it serves", _arg("file", "the backup", "FILE")
+    )
+    top.add(
+        "restore",
+        "restore",
+        "put a backup back, undoing no revocation that the store knows of",
+        _arg("file", "the backup", "FILE", nargs="?"),
+        _switch("--yes", "confirm that today's documents are to be replaced"),
+        _switch("--confirm", "after restoring into an empty store: accept its keys, and tokens, again"),
+    )
+    top.add(
+        "prepare",
+        "prepare",
+        "download and export the models now, so that no network is needed later",
+        _switch("--thorough", "the cross-encoder too"),
+    )
     top.add("status", "status", "show each source, its last sync and its failures")
     top.add(
         "reindex",

@@ -83,16 +83,14 @@ def sources(visitor: Visitor, _: Asked) -> Facts:
 
 
 def log(visitor: Visitor, asked: Asked) -> Facts:
-    filters = {name: asked.get(name) for name in LOG_FILTERS}
+    filters = {name: asked.get(name) for name in (*LOG_FILTERS, "action")}
     entries = visitor.ask("entries", before=asked.get("before"), limit=PAGE_SIZE, **filters).entries
     older = entries[0].seq if len(entries) == PAGE_SIZE else None
     return {"entries": entries[::-1], "older": older}
 
 
 def unanswered(visitor: Visitor, asked: Asked) -> Facts:
-    facts = log(visitor, {**asked, "outcome": "not_found"})
-    # A citation or a document that wasn't found has this outcome too, and is no question.
-    return facts | {"entries": [entry for entry in facts["entries"] if entry.action == "search"]}
+    return log(visitor, {**asked, "outcome": "not_found", "action": "search"})
 
 
 def entry(visitor: Visitor, asked: Asked) -> Facts:

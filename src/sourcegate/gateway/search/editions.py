@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
 
 from sourcegate.catalog import dates
-from sourcegate.catalog.database import Record, among
+from sourcegate.catalog.database import Record
 from sourcegate.catalog.documents import PUBLISHED, place_name
 from sourcegate.catalog.encoding import dump, load
+from sourcegate.catalog.sql import among
 from sourcegate.catalog.tables import supersessions, versions
 from sourcegate.catalog.timeline import current, in_force, label_prefixes, order, plain_label
 from sourcegate.errors import Invalid, NotFound

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from sourcegate.catalog import dates
-from sourcegate.catalog.database import Record, among
+from sourcegate.catalog.database import Record
 from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.encoding import dump, load, sha256
+from sourcegate.catalog.sql import among
 from sourcegate.catalog.tables import chunks, vectors, versions
 from sourcegate.catalog.timeline import in_force
 from sourcegate.gateway.models.reading import Evidence, Flag, Omitted, Reference, Span

@@ -74,6 +74,7 @@ def upgrade() -> None:
     op.create_table(
         "log_head",
         sa.Column("tenant", sa.String(), nullable=False),
+        sa.Column("origin", sa.String(), nullable=False),
         sa.Column("size", sa.BigInteger(), nullable=False),
         sa.Column("peaks", sa.LargeBinary(), nullable=False),
         sa.Column("signature", sa.LargeBinary(), nullable=False),
@@ -112,6 +113,7 @@ def upgrade() -> None:
         sa.Column("timezone", sa.String(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("purged", sa.BigInteger(), nullable=False),
+        sa.Column("unconfirmed", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -153,7 +155,7 @@ def upgrade() -> None:
         sa.Column("run", sa.String(), nullable=False),
         sa.Column("indexed", sa.BigInteger(), nullable=False),
         sa.Column("edited", sa.BigInteger(), nullable=True),
-        sa.Column("document", sa.String(), nullable=False),
+        sa.Column("document", sa.String().with_variant(sa.String(collation="C"), "postgresql"), nullable=False),
         sa.Column("label", sa.String(), nullable=True),
         sa.Column("valid_from", sa.String(), nullable=True),
         sa.Column("valid_to", sa.String(), nullable=True),
@@ -192,7 +194,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "chunk",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("tag", sa.Integer(), nullable=True),
         sa.Column("citation", sa.String(), nullable=False),
