@@ -12,6 +12,7 @@ services:
       SOURCEGATE_QDRANT_API_KEY: ${QDRANT_API_KEY:?Set QDRANT_API_KEY}
       SOURCEGATE_TIMEZONE: ${SOURCEGATE_TIMEZONE:-UTC}
       SOURCEGATE_PUBLIC_URL: ${SOURCEGATE_PUBLIC_URL:-http://127.0.0.1:8420}
+    stop_grace_period: 30s
     ports:
       - 127.0.0.1:8420:8420
     volumes:

@@ -197,7 +197,7 @@ def texts(context):
     return set(re.findall(r"notice n\d+ m\d+", context))
 
 
-def test_every_door_agrees_with_the_model():
+def test_every_door_agrees():
     run_state_machine_as_test(
         Gateway, settings=settings(max_examples=14, stateful_step_count=14, phases=[Phase.generate])
     )

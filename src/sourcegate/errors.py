@@ -36,6 +36,18 @@ class Tampered(SourcegateError):
     status = 409
 
 
+class TooSlow(SourcegateError):
+    status = 408
+
+
+class TooLarge(SourcegateError):
+    status = 413
+
+
+class TooMany(SourcegateError):
+    status = 429
+
+
 class Unavailable(SourcegateError):
     status = 503
 

@@ -64,7 +64,7 @@ def test_a_wrong_key_is_401(served, path, sent):
         ('{"query": "\\ud800"}', 422),
         ("{", 422),
         ("[" * 100_000, 400),
-        (json.dumps({"query": "x" * 9000}), 422),
+        (json.dumps({"query": "x" * 9000}), 413),
         (json.dumps({"query": "x" * 5_000_000}), 413),
     ],
     ids=lambda value: str(value)[:30],

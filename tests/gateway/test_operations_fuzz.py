@@ -16,8 +16,16 @@ from tests.support import Site, headers
 EXAMPLES = os.environ.get("SOURCEGATE_TEST_FUZZ_EXAMPLES", "25")
 
 
+@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+def database(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "postgresql":
+            patch.setenv("SOURCEGATE_DATABASE_URL", request.getfixturevalue("postgres").new_database())
+        yield
+
+
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
+def served(database, tmp_path_factory):
     site = Site(tmp_path_factory.mktemp("fuzz"))
     site.publish({"loans.md": "A student may borrow 3 books."})
     with site.serving() as server:

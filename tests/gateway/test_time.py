@@ -41,7 +41,7 @@ def test_an_end_date_includes_its_day_in_the_stores_zone(site, monkeypatch):
         ([loans(5), {"id": "new", "text": "Closed.", "supersedes": ["loans"], "valid_to": "2020-01-01"}], "superseded"),
     ],
 )
-def test_a_match_out_of_force_is_named_and_never_served(site, records, reason):
+def test_in_force_or_said_so(site, records, reason):
     site.records(*records)
     packet = site.search(ASK)
     assert (packet["status"], [one["reason"] for one in packet["omitted"]]) == ("not_found", [reason])

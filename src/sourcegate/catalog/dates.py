@@ -13,6 +13,7 @@ from sourcegate.errors import Invalid
 BEGINNING = -(2**52)
 FOREVER = 2**52
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LAST_SHOWN = (datetime.max.replace(tzinfo=UTC) - EPOCH) // timedelta(milliseconds=1)
 
 _YEAR_FIRST = re.compile(r"(\d{4})\s*[-/._年]\s*(\d{1,2})\s*[-/._月]\s*(\d{1,2})(?!\d)\s*[日号號]?[T\s]*(.*)")
 
@@ -88,7 +89,7 @@ def moment_of(as_of: str | None, zone: tzinfo, clock: int) -> int:
 
 
 def show(moment: int, zone: tzinfo, precision: str = "seconds") -> str:
-    time = EPOCH + timedelta(milliseconds=moment)
+    time = EPOCH + timedelta(milliseconds=min(moment, _LAST_SHOWN))
     return time.astimezone(zone if time.year < date.max.year else UTC).isoformat(timespec=precision)
 
 

@@ -9,16 +9,12 @@ from sourcegate.acl.principals import bare, fold
 from sourcegate.catalog import dates, keys
 from sourcegate.catalog.database import Record
 from sourcegate.catalog.encoding import load
-from sourcegate.errors import Forbidden, SourcegateError, Unauthenticated
+from sourcegate.errors import Forbidden, TooMany, Unauthenticated
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.oidc import Provider
 from sourcegate.gateway.store import Store
 
 USER_HEADER = "Sourcegate-User"
-
-
-class TooMany(SourcegateError):
-    status = 429
 
 
 class Allowance:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from sourcegate.errors import Forbidden, SourcegateError
+from sourcegate.errors import Forbidden, TooLarge
 from sourcegate.gateway.identity import Identity
 from sourcegate.gateway.models import admin, assembly, audit, reading
 from sourcegate.gateway.store import Store
@@ -15,10 +15,6 @@ from sourcegate.provenance.bundle import Bundle
 from sourcegate.settings import Settings
 
 TURN_POLL_SECONDS = 0.02
-
-
-class TooLarge(SourcegateError):
-    status = 413
 
 
 class Operation(NamedTuple):

@@ -9,10 +9,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sourcegate.errors import SourcegateError, Unavailable
+from sourcegate.errors import SourcegateError, TooLarge, TooSlow, Unavailable
 from sourcegate.gateway.http.observe import operation_of
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.operations import TooLarge
 from sourcegate.gateway.telemetry.metrics import ADMITTED
 from sourcegate.settings import Settings
 
@@ -23,10 +22,6 @@ RESERVED = 4
 _REVOCATIONS = ("key_revoke", "user_disable", "block", "group_remove", "delete")
 _BULK = ("put_document", "put_documents", "group_add", "group_remove", "group_load")
 _THREADLESS = ("/healthz", "/metrics")
-
-
-class TooSlow(SourcegateError):
-    status = 408
 
 
 class Lane:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from sourcegate.errors import Invalid
-from sourcegate.gateway.models.base import LAST_DAY, Group, Id, Model, Name, Receipted, Request, User
+from sourcegate.gateway.models.base import Group, Id, Model, Name, Receipted, Request, User
 from sourcegate.indexing.fields import Date, Level, Principal, Principals, Record, as_list
 from sourcegate.indexing.report import Problem
 
@@ -74,10 +74,6 @@ class CreateKey(Request):
             raise Invalid("an agent's key must say whom it may act for. Pass --for group:NAME (acts_for over HTTP)")
         if self.agent and (self.role != "reader" or self.view_as):
             raise Invalid("an agent's key can only read. Make the other key for a user")
-        if self.expires and self.expires.startswith(LAST_DAY):
-            raise Invalid("that day has no end. For a key that never expires, leave expires out")
-        if self.user and self.acts_for:
-            raise Invalid("only an agent acts for others. Give agent instead of user")
         return self
 
 

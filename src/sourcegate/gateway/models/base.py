@@ -9,7 +9,6 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstra
 from sourcegate.acl.principals import bare, name
 from sourcegate.errors import Invalid
 
-LAST_DAY = "9999-12-31"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 

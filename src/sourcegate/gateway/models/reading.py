@@ -7,7 +7,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from sourcegate.acl.rules import Sensitivity
 from sourcegate.errors import Invalid
-from sourcegate.gateway.models.base import LAST_DAY, Id, Model, NoNul, Receipted, Request
+from sourcegate.gateway.models.base import Id, Model, NoNul, Receipted, Request
 from sourcegate.gateway.models.filters import Filter
 from sourcegate.indexing.fields import Date, Line
 
@@ -20,13 +20,6 @@ def _asks_something(query: str) -> str:
     return query.strip()
 
 
-def _on_the_calendar(moment: str) -> str:
-    if moment.startswith(f"{LAST_DAY}T"):
-        raise Invalid("in some time zones that is past the year 9999. Give the day alone")
-    return moment
-
-
-Moment = Annotated[Date, AfterValidator(_on_the_calendar)]
 Label = Annotated[Line, NoNul]
 Query = Annotated[str, AfterValidator(_asks_something)]
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET, description="The most tokens to return.")]
@@ -54,7 +47,7 @@ class Read(Request):
 
 class Asking(Request):
     query: Query = Field(description="A question, in English or Chinese.")
-    as_of: Moment | None = Field(None, description="YYYY-MM-DD; today if left out.")
+    as_of: Date | None = Field(None, description="YYYY-MM-DD; today if left out.")
     version: Label | None = Field(None, description="A version label or its prefix: 20 finds 20.19.0.")
     limit: int = Field(8, ge=1, le=100, description="The most passages to return.")
     effort: Literal["normal", "thorough"] = Field("normal", description="thorough is slower, and ranks better.")
