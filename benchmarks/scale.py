@@ -31,7 +31,12 @@ def measure(folder, size, real, blended, asked):
                     n,
                     vector,
                     {term: weight / (1 + n // len(real) / 50) for term, weight in weights[n % len(real)].items()},
-                    {"tenant": "t", "tag": n * 7919 // 10 % corpus.GROUPS, "starts": 0, "ends": 9},
+                    {
+                        "tenant": "t",
+                        **dict.fromkeys(("tag", "counted"), n * 7919 // 10 % corpus.GROUPS),
+                        "starts": 0,
+                        "ends": 9,
+                    },
                 )
                 for n, vector in zip(numbers, vectors, strict=True)
             )

@@ -7,20 +7,15 @@ from sourcegate.retrieval.index import Filters
 
 
 def remove_filter(monkeypatch):
-    whole = Filters.where
-
-    def without_access(filters, where):
-        corpus, filters.corpus = filters.corpus, lambda _: qdrant_edge.Filter()
-        try:
-            return whole(filters, where)
-        finally:
-            filters.corpus = corpus
-
-    monkeypatch.setattr(Filters, "where", without_access)
+    readable = Filters._readable
+    monkeypatch.setattr(
+        Filters, "_readable", lambda *args: qdrant_edge.Filter() if args[-1] == "tag" else readable(*args)
+    )
 
 
 def remove_recheck(monkeypatch):
-    monkeypatch.setattr(Scope, "admits", lambda *_: True)
+    for check in ("admits", "admits_part"):
+        monkeypatch.setattr(Scope, check, lambda *_: True)
 
 
 def remove_scoped_idf(monkeypatch):

@@ -114,6 +114,16 @@ def test_hidden_means_absent(visible, hidden, asked):
     assert answers[0] == answers[1]
 
 
+def test_hidden_means_absent_across_edits_of_a_hidden_section(site):
+    text = "# Loans\nA loan lasts 21 days.\n# Fines\nA late loan costs a fine.\n# Staff\n<!-- allow: user:bob -->\n{}"
+    site.publish({"b.md": "A fine is paid at the desk within days."})
+    seen = []
+    for secret in ("No loan.", "A fine, a fine.", "Days."):
+        site.publish({"a.md": text.format(secret)})
+        seen.append([(found["citation"], found["score"]) for found in site.search("loan fine days")["evidence"]])
+    assert seen == [seen[0]] * 3
+
+
 @pytest.mark.parametrize(
     ("fault", "law"),
     [

@@ -64,6 +64,8 @@ def test_mass_withdrawal_takes_force_but_a_mass_move_does_not(site):
     (site.docs / "keep.md").unlink()
     site.failures("--allow", "everyone")
     assert site.listed() == ["docs/keep.md"]
+    site.failures("--allow", "user:bob")
+    assert (site.listed(), site.listed("bob")) == ([], ["docs/keep.md"])
 
 
 def test_withdrawing_a_version_says_what_it_revives(site):

@@ -37,7 +37,7 @@ def index(open_index):
 
 def point(id_, dense=EAST, sparse=None, **payload):
     usual = {"tenant": "t", "tag": 1, "starts": 0, "ends": 100, "facets": []}
-    return Point(id_, dense, sparse or {7: 1.0}, {**usual, **payload})
+    return Point(id_, dense, sparse or {7: 1.0}, {**usual, "counted": payload.get("tag", 1), **payload})
 
 
 def where(tags=(1,), at=50, within=None, without=(), **more):

@@ -196,7 +196,7 @@ class Change:
         ]
         history = [old for old in leaving if old.id in earlier and old not in redated]
         self.remove(old.id for old in leaving if old not in history)
-        self._update("id", [old.id for old in history], head=False)
+        self._update("id", [old.id for old in history], head=False, changed=self._revision)
         for old in history:
             if old.head and is_plain(old) and old.supersedes not in ("[]", new.supersedes) and not new.draft:
                 self._unlink(old)

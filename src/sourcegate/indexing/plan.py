@@ -64,6 +64,8 @@ class Plan:
     broken: set[str] = field(default_factory=set)
     """Files that failed, and so are suspended."""
     gone: list[Record] = field(default_factory=list)
+    unseen: dict[str, str] = field(default_factory=dict)
+    """Today's rules for files that the scan missed and that aren't withdrawn."""
     notes: list[str] = field(default_factory=list)
 
     def is_closed(self, path: str) -> bool:

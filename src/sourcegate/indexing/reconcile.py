@@ -50,16 +50,16 @@ def _apply(db: Connection, index: Index) -> int:
     for batch in batches(gone):
         index.delete(batch)
     alike = defaultdict(list)
-    kept = select(chunks.c.id, chunks.c.tag, versions.c.starts, versions.c.ends).select_from(_JOINED)
-    for point, *payload in db.execute(kept.where(dirty, PUBLISHED, ~fresh)):
-        alike[tuple(payload)].append(point)
-    for (tag, starts, ends), ids in alike.items():
+    kept = select(chunks.c.id, chunks.c.tag, versions.c.head, versions.c.starts, versions.c.ends).select_from(_JOINED)
+    for point, *changeable in db.execute(kept.where(dirty, PUBLISHED, ~fresh)):
+        alike[tuple(changeable)].append(point)
+    for values, ids in alike.items():
         for batch in batches(ids):
-            index.set_payload(batch, {"tag": tag, "starts": starts, "ends": ends})
+            index.set_payload(batch, _payload(*values))
     count = len(gone) + sum(map(len, alike.values()))
     described = [
         versions.c[name]
-        for name in ["tenant", "document", "source", "path", "label", "attributes", "caption", "starts", "ends"]
+        for name in ["tenant", "document", "source", "path", "label", "attributes", "caption", "head", "starts", "ends"]
     ]
     whole = select(chunks, vectors.c.value, *described).select_from(
         _JOINED.join(vectors, (vectors.c.key == chunks.c.vector) & (vectors.c.model == index.model))
@@ -70,13 +70,16 @@ def _apply(db: Connection, index: Index) -> int:
     return count
 
 
+def _payload(tag: int, head: bool, starts: int, ends: int) -> dict[str, Any]:
+    """The part that can change while the text stays."""
+    return {"tag": tag, "counted": tag if head else 0, "starts": starts, "ends": ends}
+
+
 def _point(row: Record) -> Point:
-    payload: dict[str, Any] = {
+    payload = {
         "tenant": row.tenant,
-        "tag": row.tag,
-        "starts": row.starts,
-        "ends": row.ends,
         "facets": list(facets_of(row)),
+        **_payload(row.tag, row.head, row.starts, row.ends),
     }
     weights = passage_weights(with_context(row.caption, load(row.headings), row.header, row.text))
     return Point(row.id, np.frombuffer(row.value, dtype="<f4").tolist(), weights, payload)

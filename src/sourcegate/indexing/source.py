@@ -11,14 +11,14 @@ from sqlalchemy import select
 
 from sourcegate.catalog import dates
 from sourcegate.catalog.database import Record as Row
-from sourcegate.catalog.encoding import dump
+from sourcegate.catalog.encoding import dump, dump_rules
 from sourcegate.catalog.sql import upsert
 from sourcegate.catalog.tables import sources
 from sourcegate.errors import Invalid
 from sourcegate.indexing import sync
 from sourcegate.indexing.families import likely_families
 from sourcegate.indexing.fields import Record
-from sourcegate.indexing.plan import Plan, make_plan
+from sourcegate.indexing.plan import SUSPENDED, Plan, make_plan
 from sourcegate.indexing.preview import preview
 from sourcegate.indexing.report import Report, problem
 from sourcegate.indexing.rulesfile import RuleSet
@@ -79,6 +79,8 @@ def index_source(indexer: Indexer, source: Source, dry_run: bool = False, force:
             plan = make_plan(db, indexer.tenant, source.name, found, source.rules, indexer.catalog.zone, whole=True)
         report = Report(source=source.name, skipped=found.skipped)
         _guard_withdrawals(source, found, plan, force)
+        if source.location.is_dir():
+            plan.unseen = _unseen(source, found, plan)
         unused = source.rules.unused() if found.items else []
         plan.failed += [
             problem(
@@ -173,6 +175,17 @@ def _guard_withdrawals(source: Source, found: Scan, plan: Plan, force: bool) -> 
         )
     elif not plan.complete and held:
         plan.notes.append("Part of the source could not be read, so nothing was withdrawn.")
+
+
+def _unseen(source: Source, found: Scan, plan: Plan) -> dict[str, str]:
+    """A folder that can't be listed must still be closed when its rules say so."""
+    guards = {}
+    for path in plan.heads.keys() - {item.path for item in found.items} - {head.path for head in plan.gone}:
+        try:
+            guards[path] = dump_rules(source.rules.given(path).rules)
+        except Invalid:
+            guards[path] = SUSPENDED
+    return guards
 
 
 def _remember(indexer: Indexer, name: str, location: str, rules_file: Path | None) -> None:

@@ -58,9 +58,10 @@ def narrow(indexer: Indexer, source: str, plan: Plan, report: Report, widen: boo
         if old == step.guard:
             continue
         if not widen:
-            guards[step.item.path] = dump_rules(tuple(dict.fromkeys(load_rules(old) + load_rules(step.guard))))
+            guards[step.item.path] = _both(old, step.guard)
         elif step.head or old != SUSPENDED:  # A suspended file stays so until its new text is in.
             guards[step.item.path] = step.guard
+    guards |= {path: _both(plan.heads[path][0].guard, guard) for path, guard in plan.unseen.items()}
     guards = {path: guard for path, guard in guards.items() if guard != plan.heads[path][0].guard}
     amended = [step for step in plan.steps if step.amends] if widen else []
     if guards or amended or plan.gone:
@@ -82,6 +83,10 @@ def narrow(indexer: Indexer, source: str, plan: Plan, report: Report, widen: boo
     if stamps:
         with indexer.catalog.write() as db:
             db.execute(versions.update().where(versions.c.id == bindparam("row")), stamps)
+
+
+def _both(first: str, second: str) -> str:
+    return dump_rules(tuple(dict.fromkeys(load_rules(first) + load_rules(second))))
 
 
 def _revived(indexer: Indexer, plan: Plan) -> Iterator[str]:

@@ -11,7 +11,7 @@ from sourcegate.retrieval.terms import Sparse
 DENSE = "dense"
 SPARSE = "bm25"
 KEYWORD_FIELDS = ("tenant",)
-MATCHED_FIELDS = ("tag", "facets")
+MATCHED_FIELDS = ("tag", "counted", "facets")
 RANGE_FIELDS = ("starts", "ends")
 EXACT_UP_TO = 20_000
 """Qdrant scans a filter that leaves this many points, and walks its graph for more. A plain walk can lose nine
@@ -92,12 +92,19 @@ class Filters:
 
     def __init__(self, models: Any, range_: Callable[..., Any], has_id: Callable[[Collection[int]], Any]) -> None:
         self._models, self._range, self._has_id = models, range_, has_id
-        self.corpus = lru_cache(maxsize=128)(self._corpus)
+        self.readable = lru_cache(maxsize=128)(self._readable)
 
-    def _corpus(self, audience: Audience) -> Any:
-        """What IDF is counted over. A tag belongs to one tenant, and each further condition costs a pass."""
+    def corpus(self, audience: Audience) -> Any:
+        """What IDF is counted over. A tag belongs to one tenant, and each further condition would cost a pass.
+
+        A file's earlier states have no `counted` tag: otherwise an edit to a hidden section, which repeats the
+        visible ones in a new version, would move their scores.
+        """
+        return self.readable(audience, "counted")
+
+    def _readable(self, audience: Audience, tagged: str) -> Any:
         # Never `should`: an empty one matches everything, while an empty MatchAny matches nothing.
-        must = [self._any("tag", audience.tags)]
+        must = [self._any(tagged, audience.tags)]
         if audience.within is not None:
             must.append(self._any("facets", audience.within))
         must_not = [self._any("facets", audience.without)] if audience.without else None
@@ -117,7 +124,7 @@ class Filters:
         return models.Filter(
             must=[
                 *([] if where.ids is None else [self._has_id(where.ids)]),
-                self.corpus(where.audience),
+                self.readable(where.audience, "tag"),
                 models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)),
                 *([] if where.at is None else [timely]),
                 *(self._any("facets", group) for group in where.facets),

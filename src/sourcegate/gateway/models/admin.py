@@ -74,6 +74,8 @@ class CreateKey(Request):
             raise Invalid("an agent's key must say whom it may act for. Pass --for group:NAME (acts_for over HTTP)")
         if self.agent and (self.role != "reader" or self.view_as):
             raise Invalid("an agent's key can only read. Make the other key for a user")
+        if self.user and self.acts_for:
+            raise Invalid("only an agent acts for others. Give agent instead of user")
         return self
 
 

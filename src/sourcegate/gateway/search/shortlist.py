@@ -140,8 +140,10 @@ def lapsed(db: Connection, index: Index, scope: Scope, question: Question, best:
         return []
     answered = {candidate.chunk.document for candidate in best}
     found: dict[str, Record] = {}
-    for chunk, _ in shortlist(db, index, scope, question._replace(moment=None), 1, Trace())[:JUDGED]:
-        if in_force(chunk.starts, chunk.ends, question.moment):
+    ranked = [chunk for chunk, _ in shortlist(db, index, scope, question._replace(moment=None), 1, Trace())]
+    current = {chunk.citation for chunk in ranked if in_force(chunk.starts, chunk.ends, question.moment)}
+    for chunk in ranked[:JUDGED]:
+        if chunk.citation in current:
             break
         if chunk.document not in answered:
             found.setdefault(chunk.document, chunk)
