@@ -13,7 +13,7 @@ STEPS = 128
 DRIFT = 1.5e-6
 """More than the share by which a sum of single floats moves with the order of its terms."""
 MOST_TIES = 4096
-UNSEEN = 0.7
+UNSEEN = 0.9
 """A point that the lexical leg did not reach is taken to score this share of the last one that it did."""
 
 

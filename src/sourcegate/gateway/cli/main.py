@@ -12,8 +12,8 @@ from sourcegate.gateway.cli.parser import build_parser
 from sourcegate.gateway.cli.terminal import BadUsage, complain
 
 INTERRUPTED = 130
-BACKGROUND = 15
-"""Indexing gives way to searches."""
+BACKGROUND = 6
+"""Indexing gives way to searches, but only so far: it carries revocations, and takes the write lock."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
