@@ -5,6 +5,7 @@ import random
 import re
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from dataclasses import replace
@@ -153,6 +154,7 @@ def serving(arguments):
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
         try:
             port = next(found[1] for line in process.stderr if (found := re.search(r"http://127.0.0.1:(\d+)", line)))
+            threading.Thread(target=process.stderr.read, daemon=True).start()  # A full pipe would stop the server.
             yield Client(int(port), process.pid)
         finally:
             process.terminate()

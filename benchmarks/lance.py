@@ -1,6 +1,5 @@
 """The peer: LanceDB hybrid search with a prefilter, set up as its documentation advises."""
 
-import os
 import socket
 import sys
 import time
@@ -14,8 +13,6 @@ from lancedb.index import FTS, Bitmap, HnswSq
 from sentence_transformers import SentenceTransformer
 
 from sourcegate.settings import DEFAULT_MODEL
-
-os.environ["LANCE_LOG"] = "error"
 
 INDEX_FROM = 20_000
 """Below this many rows a flat scan is exact and about as fast."""
@@ -51,7 +48,7 @@ class Lance:
         now = int(time.time() * 1000)
         allowed = f"reader IN ({', '.join(map(str, groups))}) AND starts <= {now} AND ends > {now}"
         query = self._table.search(query_type="hybrid").vector(vector).text(text).distance_type("dot")
-        return query.where(allowed, prefilter=True).select(["text"]).limit(8).to_arrow()
+        return query.where(allowed, prefilter=True).limit(8).to_arrow()
 
 
 def serve(folder):

@@ -96,7 +96,7 @@ def plot(by_size, file):
             panel.plot([f"{share:.1%}" for share in times], [row[name][0] for row in times.values()], "o-", label=name)
         panel.set(title=f"{size:,} chunks", xlabel="Visible to the caller", ylim=(0, None))
     panels[0][0].set_ylabel("Median search, ms")
-    figure.legend(*panels[0][0].get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    figure.legend(*panels[0][0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
     figure.savefig(file, dpi=110)
 
 

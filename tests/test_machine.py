@@ -207,7 +207,9 @@ def test_the_machine_can_fail(monkeypatch):
     faults.remove_filter(monkeypatch)
     faults.remove_recheck(monkeypatch)
     with pytest.raises(AssertionError):
-        run_state_machine_as_test(Gateway, settings=settings(stateful_step_count=8, phases=[Phase.generate], report_multiple_bugs=False))
+        run_state_machine_as_test(
+            Gateway, settings=settings(stateful_step_count=8, phases=[Phase.generate], report_multiple_bugs=False)
+        )
 
 
 def test_the_model_holds_on_postgresql_and_a_qdrant_server(scale_out):
