@@ -98,7 +98,7 @@ class Store:
         from sourcegate.retrieval.scales import scale_of
 
         scale = scale_of(model, self.encoder_of(model))
-        return scale if self.settings.floor is None else scale.with_floor(self.settings.floor)
+        return scale if self.settings.floor is None else scale._replace(floor=self.settings.floor)
 
     @cached_property
     def reranker(self) -> "Reranker":

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from sourcegate.retrieval import gpu
 from sourcegate.retrieval.bytepairs import BytePairs
-from sourcegate.retrieval.prepared import Network, load, on_all_cores, tokenizable
+from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_cores, tokenizable
 
 Role = Literal["query", "document"]
 
@@ -26,17 +26,17 @@ class Encoder:
         self.dimensions = self._model.dimensions
 
     def query(self, text: str) -> NDArray[np.float32]:
-        return self._model.embed(text, "query")
+        return self._model.embed(as_models_read(text), "query")
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Vectors to store. Where there is a GPU it makes them all, however few: `gpu` says why."""
         if not texts or not gpu.is_present():
             return self.passages_on_cpu(texts)
-        return self._batches.embed([self._model.inputs(text, "document")[0] for text in texts])
+        return self._batches.embed([self._model.inputs(as_models_read(text), "document")[0] for text in texts])
 
     def passages_on_cpu(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """For vectors that a search needs and does not store."""
-        vectors = on_all_cores(partial(self._model.embed, role="document"), texts)
+        vectors = on_all_cores(lambda text: self._model.embed(as_models_read(text), "document"), texts)
         return np.array(vectors, np.float32).reshape(len(texts), self.dimensions)
 
     @cached_property

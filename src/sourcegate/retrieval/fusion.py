@@ -1,10 +1,9 @@
-"""One score from both legs, and the floor under which a passage is no evidence."""
+"""One score from both legs."""
 
 from collections.abc import Sequence
 
 from sourcegate.retrieval.hybrid import Hit
 from sourcegate.retrieval.scales import Scale
-from sourcegate.retrieval.terms import Keywords, is_unspaced
 
 LEXICAL_WEIGHT = 0.65
 NEAR_BEST = 0.15
@@ -22,15 +21,3 @@ def fuse(hits: Sequence[Hit], coverage: float, scale: Scale) -> dict[int, float]
         hit.id: ((hit.cosine - scale.unrelated) / (1 - scale.unrelated) + weight * hit.bm25 / best) / (1 + weight)
         for hit in hits
     }
-
-
-def is_relevant(cosine: float, text: str, question: Keywords, scale: Scale) -> bool:
-    """Shared words lower the bar, and a passage with every word of the question always clears it."""
-    floor, credit = (scale.unspaced_floor, 0.16) if question.unspaced else (scale.floor, 0.06)
-    credit *= (scale.floor - scale.unrelated) / 0.12  # As measured on a scale where those two lie 0.12 apart.
-    if cosine >= floor:
-        return True
-    coverage = question.coverage(text)
-    if coverage == 1 or cosine + credit * coverage >= floor:
-        return True
-    return cosine >= scale.across_floor and is_unspaced(text) != question.unspaced

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sourcegate.errors import Unavailable
+from sourcegate.retrieval.scripts import is_japanese, simplified
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 import onnxruntime
@@ -71,6 +72,12 @@ def on_all_cores(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:
 
 def tokenizable(text: str) -> str:
     return text[:MAX_CHARACTERS].encode(errors="replace").decode()  # the tokenizer refuses lone surrogates
+
+
+def as_models_read(text: str) -> str:
+    """Models learn mostly from Simplified Chinese, and rank Traditional text better once it is converted."""
+    text = text[:MAX_CHARACTERS]
+    return text if is_japanese(text) else simplified(text)
 
 
 def one_line(error: Exception) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tokenizers import Encoding, Tokenizer
 
-from sourcegate.retrieval.prepared import Network, load, on_all_cores, tokenizable
+from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_cores, tokenizable
 
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 RERANKED = 20
@@ -30,7 +30,7 @@ class Reranker:
 
     def rescore(self, query: str, texts: Sequence[str], scores: Sequence[float]) -> list[float]:
         """Blends the first stage's scores, from 0 to 1, with the model's, which alone would rank worse."""
-        logits = on_all_cores(partial(self._model.logit, query), texts)
+        logits = on_all_cores(partial(self._model.logit, as_models_read(query)), list(map(as_models_read, texts)))
         return [blend(score, logit) for score, logit in zip(scores, logits, strict=True)]
 
 

@@ -10,18 +10,10 @@ from sourcegate.retrieval.encoder import Encoder
 class Scale(NamedTuple):
     unrelated: float
     floor: float
-    unspaced_floor: float
-    """For a question in a script like Chinese."""
-    across_floor: float
-    """For a question and a passage in different scripts, which share no words."""
-
-    def with_floor(self, floor: float) -> "Scale":
-        """The other floors keep their places between `unrelated` and it."""
-        stretch = (floor - self.unrelated) / (self.floor - self.unrelated)
-        return Scale(self.unrelated, *(self.unrelated + (old - self.unrelated) * stretch for old in self[1:]))
+    """For an English question and passage of usual length that share no word."""
 
 
-MEASURED = {"ibm-granite/granite-embedding-97m-multilingual-r2": Scale(0.7, 0.82, 0.836, 0.79)}
+MEASURED = {"ibm-granite/granite-embedding-97m-multilingual-r2": Scale(0.7, 0.838)}
 """Set on public question sets; docs/performance.md gives the result."""
 
 _ANSWERED = (
@@ -34,8 +26,8 @@ _ANSWERED = (
     ("Can tenants keep a dog?", "Pets are allowed in the flats with the landlord's written consent."),
     ("Which oil does the engine take?", "Fill the crankcase with four litres of synthetic 5W-30."),
 )
-_SHAPE = Scale(0.0, 0.65, 0.75, 0.48)
-"""Where the measured floors lie between the unrelated pairs above (0) and the answered ones (1), a little lowered."""
+_FLOOR = 0.8
+"""Where the measured floor lies between the unrelated pairs above (0) and the answered ones (1), a little lowered."""
 
 
 def scale_of(model: str, encoder: Encoder) -> Scale:
@@ -44,4 +36,4 @@ def scale_of(model: str, encoder: Encoder) -> Scale:
     questions = np.array([encoder.query(question) for question, _ in _ANSWERED])
     cosines = questions @ encoder.passages_on_cpu([answer for _, answer in _ANSWERED]).T
     answered, unrelated = float(cosines.diagonal().mean()), float(cosines[~np.eye(len(cosines), dtype=bool)].mean())
-    return Scale(*(round(unrelated + share * max(answered - unrelated, 0.01), 3) for share in _SHAPE))
+    return Scale(round(unrelated, 3), round(unrelated + _FLOOR * max(answered - unrelated, 0.01), 3))

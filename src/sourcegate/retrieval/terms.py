@@ -12,6 +12,8 @@ from zlib import crc32
 import regex
 import Stemmer
 
+from sourcegate.retrieval.scripts import UNSPACED, UNSPACED_RUN, is_unspaced, simplified
+
 Sparse = dict[int, float]
 
 K1 = 1.2
@@ -22,100 +24,26 @@ USUAL_BYTES = 600
 Length is in UTF-8 bytes, of which a Chinese and an English text that say the same have about as many.
 """
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}"
-_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
-_TOKEN = regex.compile(rf"([{_UNSPACED}]+)|({_WORD}(?:[-_./]{_WORD})*)", regex.V1)
+_WORD = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{UNSPACED}]]+"
+_TOKEN = regex.compile(rf"([{UNSPACED}]+)|({_WORD}(?:[-_./]{_WORD})*)", regex.V1)
 _NOISE = regex.compile(r"\p{Cf}|(?<=\d),(?=\d{3}\b)|['’]s\b|(?<=\])\([^()\s]*\)")
-_UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]+")
 _JOINER = regex.compile(r"[-_./]")
-_STOP = frozenset(
-    [
-        "a",
-        "about",
-        "am",
-        "an",
-        "and",
-        "any",
-        "are",
-        "as",
-        "at",
-        "be",
-        "been",
-        "being",
-        "but",
-        "by",
-        "can",
-        "could",
-        "did",
-        "do",
-        "does",
-        "for",
-        "from",
-        "had",
-        "has",
-        "have",
-        "he",
-        "her",
-        "his",
-        "how",
-        "i",
-        "if",
-        "in",
-        "into",
-        "is",
-        "it",
-        "its",
-        "many",
-        "me",
-        "much",
-        "my",
-        "of",
-        "on",
-        "or",
-        "our",
-        "she",
-        "should",
-        "so",
-        "such",
-        "than",
-        "that",
-        "the",
-        "their",
-        "them",
-        "then",
-        "there",
-        "these",
-        "they",
-        "this",
-        "those",
-        "to",
-        "was",
-        "we",
-        "were",
-        "what",
-        "when",
-        "where",
-        "which",
-        "who",
-        "whom",
-        "why",
-        "will",
-        "with",
-        "would",
-        "you",
-        "your",
-    ]
+_STOP_WORDS = (
+    "a about am an and any are as at be been being but by can could did do does for from had has have he her his how "
+    "i if in into is it its many me much my of on or our she should so such than that the their them then there these "
+    "they this those to was we were what when where which who whom why will with would you your"
 )
+_STOP = frozenset(_STOP_WORDS.split())
 _stemmer = Stemmer.Stemmer("english", 0)
 
 
-def _normal(text: str) -> str:
-    return _NOISE.sub("", unicodedata.normalize("NFKC", text).casefold())
+def _folded(text: str) -> str:
+    return simplified(unicodedata.normalize("NFKC", text).casefold())
 
 
 def terms(text: str) -> list[str]:
     found: list[str] = []
-    for run, word in _TOKEN.findall(_normal(text)):
+    for run, word in _TOKEN.findall(_NOISE.sub("", _folded(text))):
         if run:
             found += run
             found += map(add, run, run[1:])
@@ -132,24 +60,19 @@ def _word_terms(word: str) -> tuple[str, ...]:
     return (word, *stems) if is_code else stems
 
 
-def is_unspaced(text: str) -> bool:
-    """Whether it is mostly in a script like Chinese, where a character says about as much as four letters."""
-    sample = text[:400]
-    return not sample.isascii() and 5 * sum(map(len, _UNSPACED_RUN.findall(sample))) > len(sample)
-
-
 class Keywords:
     """A question's words, for a quick look at how many of them a text holds."""
 
     def __init__(self, question: str) -> None:
         found = set(terms(question))
-        words = {term for term in found if len(term) > 1 or not _UNSPACED_RUN.match(term)} or found
+        words = {term for term in found if len(term) > 1 or not UNSPACED_RUN.match(term)} or found
         # A stem is how its words begin, but for the y that stemming turns into an i.
         self.words = sorted({word.removesuffix("i") if len(word) > 3 else word for word in words})
         self.unspaced = is_unspaced(question)
+        self.size = len(question.encode(errors="replace"))
 
     def found_in(self, text: str) -> list[str]:
-        folded = unicodedata.normalize("NFKC", text).casefold()
+        folded = _folded(text)
         return [word for word in self.words if word in folded and (not word.isascii() or _begins_a_word(word, folded))]
 
     def coverage(self, text: str) -> float:

@@ -16,7 +16,8 @@ from sourcegate.gateway.search.passages import read, recheck
 from sourcegate.gateway.search.trace import Trace
 from sourcegate.indexing import facets
 from sourcegate.indexing.edition import with_context
-from sourcegate.retrieval.fusion import NEAR_BEST, fuse, is_relevant
+from sourcegate.retrieval.floor import is_relevant
+from sourcegate.retrieval.fusion import NEAR_BEST, fuse
 from sourcegate.retrieval.hybrid import Hit, retrieve
 from sourcegate.retrieval.index import Index, Where
 from sourcegate.retrieval.scales import Scale
@@ -71,12 +72,12 @@ class Question(NamedTuple):
 
 
 def ablate(question: Question, stage: Stage) -> Question:
-    words, unfloored = question.words, Scale(question.words.scale.unrelated, -1, -1, -1)
+    words = question.words
     if stage == "validity":
         return question._replace(moment=None)
     changes: dict[Stage, dict[str, Any]] = {
         "bm25": {"weights": {}},
-        "floor": {"scale": unfloored},
+        "floor": {"scale": words.scale._replace(floor=-1)},
         "dense": {"vector": list},
     }
     return question._replace(words=words._replace(**changes[stage]))

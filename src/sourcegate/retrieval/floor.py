@@ -1,0 +1,48 @@
+"""Whether a passage is evidence at all. It is judged by the question and the passage alone, in a store of any size."""
+
+from math import log
+from typing import NamedTuple
+
+from sourcegate.retrieval.scales import Scale
+from sourcegate.retrieval.scripts import is_unspaced
+from sourcegate.retrieval.terms import Keywords
+
+
+class Bar(NamedTuple):
+    """How the floor moves, in shares of its height over the cosine of unrelated texts."""
+
+    shift: float
+    shared: float
+    """Down, for all of the question's words in the passage."""
+    question: float
+    passage: float
+    """Up, for each factor of e in length: long texts are closer to everything, and share more words by chance."""
+
+
+_BARS = {
+    (False, False): Bar(0.0, 0.72, 0.145, 0.07),
+    (True, True): Bar(0.2, 2.17, 0.07, 0.18),
+    (True, False): Bar(-0.38, 0.72, 0.07, 0.0),
+    (False, True): Bar(-0.29, 0.72, 0.145, 0.0),
+}
+"""By whether the question, and the passage, are in a script like Chinese. docs/performance.md gives the result."""
+QUESTION_BYTES = 30, 60, 240
+PASSAGE_BYTES = 100, 600, 2000
+"""The least, the usual and the most that a length counts as."""
+
+
+def is_relevant(cosine: float, text: str, question: Keywords, scale: Scale) -> bool:
+    """A passage with every word of the question always is."""
+    bar = _BARS[question.unspaced, is_unspaced(text)]
+    lengths = bar.question * _length(question.size, *QUESTION_BYTES)
+    lengths += bar.passage * _length(len(text.encode()), *PASSAGE_BYTES)
+    height = max(scale.floor - scale.unrelated, 0.0)
+    short_by = scale.floor + height * (bar.shift + lengths) - cosine
+    if short_by <= 0:
+        return True
+    coverage = question.coverage(text)
+    return coverage == 1 or short_by <= height * bar.shared * coverage
+
+
+def _length(size: int, least: int, usual: int, most: int) -> float:
+    return log(min(max(size, least), most) / usual)
