@@ -13,10 +13,15 @@ import numpy as np
 from benchmarks import common, corpus
 from benchmarks.common import milliseconds, timed
 from sourcegate.gateway.search.shortlist import DEPTH
+from sourcegate.retrieval import sampling
 from sourcegate.retrieval.edge import EdgeIndex
 from sourcegate.retrieval.hybrid import retrieve
 from sourcegate.retrieval.index import Audience, Point, Where
 from sourcegate.retrieval.terms import passage_weights, query_weights
+
+
+def tag_of(number):
+    return number * 7919 // 10 % corpus.GROUPS
 
 
 def measure(folder, size, real, blended, asked):
@@ -33,7 +38,8 @@ def measure(folder, size, real, blended, asked):
                     {term: weight / (1 + n // len(real) / 50) for term, weight in weights[n % len(real)].items()},
                     {
                         "tenant": "t",
-                        **dict.fromkeys(("tag", "counted"), n * 7919 // 10 % corpus.GROUPS),
+                        "tag": tag_of(n),
+                        "counted": sampling.marks([tag_of(n)], range(sampling.depth_of(str(n)))),
                         "starts": 0,
                         "ends": 9,
                     },

@@ -7,10 +7,7 @@ from sourcegate.retrieval.index import Filters
 
 
 def remove_filter(monkeypatch):
-    readable = Filters._readable
-    monkeypatch.setattr(
-        Filters, "_readable", lambda *args: qdrant_edge.Filter() if args[-1] == "tag" else readable(*args)
-    )
+    monkeypatch.setattr(Filters, "_readable", lambda *_: qdrant_edge.Filter())
 
 
 def remove_recheck(monkeypatch):

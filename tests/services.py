@@ -146,7 +146,8 @@ class QdrantStandIn:
             case "POST points/delete":
                 return client.delete(name, models.PointIdsList(**body))
             case "POST points/count":
-                return client.count(name, exact=models.CountRequest(**body).exact)
+                asked = models.CountRequest(**body)
+                return client.count(name, asked.filter, exact=asked.exact)
             case "POST points/query":
                 asked = models.QueryRequest(**body)
                 given = {"query_filter": asked.filter, "search_params": asked.params, "limit": asked.limit}

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from qdrant_client import QdrantClient
 
-from sourcegate.retrieval import hybrid, terms
+from sourcegate.retrieval import hybrid, sampling, terms
 from sourcegate.retrieval.edge import EdgeIndex
 from sourcegate.retrieval.hybrid import retrieve
 from sourcegate.retrieval.index import Audience, Point, Where
@@ -37,7 +37,8 @@ def index(open_index):
 
 def point(id_, dense=EAST, sparse=None, **payload):
     usual = {"tenant": "t", "tag": 1, "starts": 0, "ends": 100, "facets": []}
-    return Point(id_, dense, sparse or {7: 1.0}, {**usual, "counted": payload.get("tag", 1), **payload})
+    counted = sampling.marks([payload.get("tag", 1)], range(sampling.depth_of(str(id_))))
+    return Point(id_, dense, sparse or {7: 1.0}, {**usual, "counted": counted, **payload})
 
 
 def where(tags=(1,), at=50, within=None, without=(), **more):
@@ -109,6 +110,21 @@ def test_hidden_points_move_no_score(index):
     index.upsert(points(range(100, 300), 2) + visible[::-1])
     assert sorted(retrieve(index, where(), EAST.copy, query, 10)) == alone
     assert sorted(retrieve(index, where(tags=(1, 2)), EAST.copy, query, 10)) != alone
+
+
+def test_idf_over_a_sample_is_near_the_whole_and_hidden_points_move_none_of_it(index, monkeypatch):
+    def scores(revision):
+        index.revision = revision
+        return [max(index.matching(where(), {term: 1.0}, 1).values()) for term in (2, 10)]
+
+    index.upsert([point(i, sparse={term: 1.0 for term in (1, 2, 10) if i % term == 0}) for i in range(1, 2001)])
+    whole = scores(1)
+    monkeypatch.setattr(sampling, "SMALLEST", 300)
+    sampled = scores(2)
+    assert sampled != whole
+    assert sampled == pytest.approx(whole, rel=0.15)
+    index.upsert([point(i, sparse={10: 1.0}, tag=2) for i in range(3000, 8000)])
+    assert scores(3) == sampled
 
 
 def test_every_tie_at_the_cut_is_kept(index):

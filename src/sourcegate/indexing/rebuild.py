@@ -18,7 +18,7 @@ from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.tables import chunks, versions
 from sourcegate.indexing.reconcile import reconcile
 from sourcegate.retrieval.edge import EdgeIndex, state_of
-from sourcegate.retrieval.index import EXACT_UP_TO
+from sourcegate.retrieval.index import EXACT_UP_TO, made_for
 
 SERVING, BUILDING, READY, RETIRED = "qdrant", "qdrant.building", "qdrant.ready", "qdrant.retired"
 STALE_SHARE = 0.05
@@ -66,7 +66,7 @@ def build(catalog: Catalog, folder: Path, model: str) -> None:
 
 
 def is_ready(folder: Path, catalog_id: str, model: str) -> bool:
-    return os.path.isdir(f"{folder}/{READY}") and state_of(folder / READY).get("catalog") == f"{catalog_id}/{model}"
+    return os.path.isdir(f"{folder}/{READY}") and state_of(folder / READY).get("catalog") == made_for(catalog_id, model)
 
 
 def swap_in(folder: Path) -> None:

@@ -12,6 +12,7 @@ from sourcegate.catalog.encoding import load
 from sourcegate.catalog.tables import chunks, stores, vectors, versions
 from sourcegate.indexing.edition import with_context
 from sourcegate.indexing.facets import facets_of
+from sourcegate.retrieval import sampling
 from sourcegate.retrieval.index import Index, Point
 from sourcegate.retrieval.terms import passage_weights
 
@@ -49,10 +50,10 @@ def _apply(db: Connection, index: Index) -> int:
     gone = list(db.scalars(select(chunks.c.id).select_from(_JOINED).where(dirty, ~PUBLISHED)))
     for batch in batches(gone):
         index.delete(batch)
-    alike = defaultdict(list)
-    kept = select(chunks.c.id, chunks.c.tag, versions.c.head, versions.c.starts, versions.c.ends).select_from(_JOINED)
-    for point, *changeable in db.execute(kept.where(dirty, PUBLISHED, ~fresh)):
-        alike[tuple(changeable)].append(point)
+    alike: defaultdict[tuple[Any, ...], list[int]] = defaultdict(list)
+    kept = select(chunks.c.id, chunks.c.citation, chunks.c.tag, versions.c.head, versions.c.starts, versions.c.ends)
+    for point, citation, *changeable in db.execute(kept.select_from(_JOINED).where(dirty, PUBLISHED, ~fresh)):
+        alike[(sampling.depth_of(citation), *changeable)].append(point)
     for values, ids in alike.items():
         for batch in batches(ids):
             index.set_payload(batch, _payload(*values))
@@ -70,16 +71,16 @@ def _apply(db: Connection, index: Index) -> int:
     return count
 
 
-def _payload(tag: int, head: bool, starts: int, ends: int) -> dict[str, Any]:
+def _payload(depth: int, tag: int, head: bool, starts: int, ends: int) -> dict[str, Any]:
     """The part that can change while the text stays."""
-    return {"tag": tag, "counted": tag if head else 0, "starts": starts, "ends": ends}
+    return {"tag": tag, "counted": sampling.marks([tag], range(depth if head else 0)), "starts": starts, "ends": ends}
 
 
 def _point(row: Record) -> Point:
     payload = {
         "tenant": row.tenant,
         "facets": list(facets_of(row)),
-        **_payload(row.tag, row.head, row.starts, row.ends),
+        **_payload(sampling.depth_of(row.citation), row.tag, row.head, row.starts, row.ends),
     }
     weights = passage_weights(with_context(row.caption, load(row.headings), row.header, row.text))
     return Point(row.id, np.frombuffer(row.value, dtype="<f4").tolist(), weights, payload)

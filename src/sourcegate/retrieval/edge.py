@@ -22,6 +22,7 @@ from sourcegate.retrieval.index import (
     Point,
     Scores,
     Where,
+    made_for,
     scan_threshold,
 )
 from sourcegate.retrieval.terms import Sparse
@@ -35,9 +36,9 @@ class EdgeIndex:
     keeps_deleted = True
 
     def __init__(self, folder: Path, catalog_id: str, model: str) -> None:
-        self._folder, self._catalog_id, self.model = folder, f"{catalog_id}/{model}", model
+        self._folder, self._catalog_id, self.model = folder, made_for(catalog_id, model), model
         self._state = folder / "state.json"
-        self._filters = Filters(edge, edge.RangeFloat, lambda ids: edge.HasIdCondition(set(ids)))
+        self._filters = Filters(edge, edge.RangeFloat, lambda ids: edge.HasIdCondition(set(ids)), self.count)
         self._shard: edge.EdgeShard | None = None
         self.revision = self._optimised = 0
         with suppress(Unavailable), self._engine():
@@ -93,9 +94,9 @@ class EdgeIndex:
             with self._engine():
                 self._shard.update(operation)
 
-    def count(self) -> int:
+    def count(self, passing: edge.Filter | None = None) -> int:
         with self._engine():
-            return 0 if self._shard is None else self._shard.count(edge.CountRequest(exact=True))
+            return 0 if self._shard is None else self._shard.count(edge.CountRequest(exact=True, filter=passing))
 
     def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
         acorn = edge.AcornSearchParams(enable=True, max_selectivity=1.0)
@@ -109,9 +110,8 @@ class EdgeIndex:
             if where.ids is None
             else edge.Query.RecommendSumScores(edge.RecommendQuery([_sparse(weights)], []), SPARSE)
         )
-        return self._query(
-            where, query, edge.SearchParams(idf=edge.IdfParams(self._filters.corpus(where.audience))), limit
-        )
+        idf = edge.IdfParams(self._filters.corpus(where.audience, self.revision))
+        return self._query(where, query, edge.SearchParams(idf=idf), limit)
 
     def _query(self, where: Where, query: edge.Query, params: edge.SearchParams, limit: int) -> Scores:
         if self._shard is None:

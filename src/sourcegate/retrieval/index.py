@@ -6,8 +6,11 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol
 
+from sourcegate.retrieval import sampling
 from sourcegate.retrieval.terms import Sparse
 
+FORMAT = 2
+"""Raise it whenever the same chunk would become another point. An index of another format is built again."""
 DENSE = "dense"
 SPARSE = "bm25"
 KEYWORD_FIELDS = ("tenant",)
@@ -25,6 +28,10 @@ Scores = dict[int, float]
 def facet(*name: str) -> int:
     """A number for a property that filters ask about, such as a folder, so that points hold no text."""
     return int.from_bytes(blake2b("\0".join(name).encode(), digest_size=8).digest()) >> 1
+
+
+def made_for(catalog_id: str, model: str) -> str:
+    return f"{catalog_id}/{model}/{FORMAT}"
 
 
 def scan_threshold(dimensions: int) -> int:
@@ -76,7 +83,7 @@ class Index(Protocol):
     def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores: ...
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
-        """BM25, with the IDF taken over `where.audience`.
+        """BM25, with the IDF taken over `where.audience`, as `sampling` says.
 
         Scores vary in their last bits with what else the index holds, except when `where.ids` is given.
         """
@@ -90,21 +97,36 @@ class Index(Protocol):
 class Filters:
     """Builds Qdrant filters. Edge and the client name their models alike, but for two of them."""
 
-    def __init__(self, models: Any, range_: Callable[..., Any], has_id: Callable[[Collection[int]], Any]) -> None:
-        self._models, self._range, self._has_id = models, range_, has_id
+    def __init__(
+        self,
+        models: Any,
+        range_: Callable[..., Any],
+        has_id: Callable[[Collection[int]], Any],
+        count: Callable[[Any], int],
+    ) -> None:
+        """`count` gives the number of points that pass a filter."""
+        self._models, self._range, self._has_id, self._count = models, range_, has_id, count
         self.readable = lru_cache(maxsize=128)(self._readable)
+        self.corpus = lru_cache(maxsize=128)(self._corpus)
 
-    def corpus(self, audience: Audience) -> Any:
+    def _corpus(self, audience: Audience, revision: int) -> Any:
         """What IDF is counted over. A tag belongs to one tenant, and each further condition would cost a pass.
 
-        A file's earlier states have no `counted` tag: otherwise an edit to a hidden section, which repeats the
-        visible ones in a new version, would move their scores.
+        A file's earlier states are not `counted`: otherwise an edit to a hidden section, which repeats the
+        visible ones in a new version, would move their scores. `revision` is there for the cache.
         """
-        return self.readable(audience, "counted")
 
-    def _readable(self, audience: Audience, tagged: str) -> Any:
+        def sample(level: int) -> Any:
+            return self._limited(audience, self._any("counted", sampling.marks(audience.tags, [level])))
+
+        return sample(sampling.level_for(lambda level: self._count(sample(level))))
+
+    def _readable(self, audience: Audience) -> Any:
+        return self._limited(audience, self._any("tag", audience.tags))
+
+    def _limited(self, audience: Audience, tagged: Any) -> Any:
         # Never `should`: an empty one matches everything, while an empty MatchAny matches nothing.
-        must = [self._any(tagged, audience.tags)]
+        must = [tagged]
         if audience.within is not None:
             must.append(self._any("facets", audience.within))
         must_not = [self._any("facets", audience.without)] if audience.without else None
@@ -124,7 +146,7 @@ class Filters:
         return models.Filter(
             must=[
                 *([] if where.ids is None else [self._has_id(where.ids)]),
-                self.readable(where.audience, "tag"),
+                self.readable(where.audience),
                 models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)),
                 *([] if where.at is None else [timely]),
                 *(self._any("facets", group) for group in where.facets),

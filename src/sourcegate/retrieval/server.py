@@ -25,11 +25,11 @@ from sourcegate.retrieval.index import (
     Point,
     Scores,
     Where,
+    made_for,
     scan_threshold,
 )
 from sourcegate.retrieval.terms import Sparse
 
-_FILTERS = Filters(models, models.Range, lambda ids: models.HasIdCondition(has_id=list(ids)))
 OLDEST_SERVER = (1, 19)
 """The first that counts IDF over a filter. Without that, hidden documents would move visible scores."""
 SEARCH_SECONDS = 5
@@ -99,7 +99,8 @@ class ServerIndex:
         layout: dict[str, Any] | None = None,
     ) -> None:
         self._client, self._reader, self._layout, self.model = client, reader or client, layout or {}, model
-        self._name = f"sourcegate_{catalog_id}_{crc32(model.encode()):08x}"
+        self._name = f"sourcegate_{catalog_id}_{crc32(made_for(catalog_id, model).encode()):08x}"
+        self._filters = Filters(models, models.Range, lambda ids: models.HasIdCondition(has_id=list(ids)), self.count)
         self._exists = client.collection_exists(self._name)
         metadata = client.get_collection(self._name).config.metadata if self._exists else None
         self.revision = int((metadata or {}).get("revision", 0))
@@ -151,8 +152,9 @@ class ServerIndex:
             self._client.delete(self._name, list(ids))
 
     @_answering()
-    def count(self) -> int:
-        return self._client.count(self._name, exact=True).count if self._exists else 0
+    def count(self, passing: models.Filter | None = None) -> int:
+        client = self._client if passing is None else self._reader
+        return client.count(self._name, passing, exact=True).count if self._exists else 0
 
     def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
         acorn = models.AcornSearchParams(enable=True, max_selectivity=1.0)
@@ -164,7 +166,9 @@ class ServerIndex:
         if where.ids is not None:
             summed = models.RecommendInput(positive=[query], strategy=models.RecommendStrategy.SUM_SCORES)
             query = models.RecommendQuery(recommend=summed)
-        params = models.SearchParams(idf=models.IdfCorpusParams(corpus=_FILTERS.corpus(where.audience)))
+        params = models.SearchParams(
+            idf=models.IdfCorpusParams(corpus=self._filters.corpus(where.audience, self.revision))
+        )
         return self._query(where, query, SPARSE, params, limit)
 
     @_answering()
@@ -175,7 +179,7 @@ class ServerIndex:
             self._name,
             query,
             using=using,
-            query_filter=_FILTERS.where(where),
+            query_filter=self._filters.where(where),
             search_params=params,
             limit=limit,
             with_payload=False,
