@@ -1,27 +1,27 @@
-"""From parsed arguments to an operation, and from its reply to the terminal."""
+"""Running a command: an operation, or one that only the command line has."""
 
 import json
 import signal
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from sourcegate.acl import principals
 from sourcegate.errors import Invalid
+from sourcegate.gateway.cli.requests import filled, read_text, request_of, usage
 from sourcegate.gateway.cli.show import show
 from sourcegate.gateway.cli.terminal import BadUsage, say
 from sourcegate.gateway.identity import Identity
-from sourcegate.gateway.models import admin, assembly, audit, reading
-from sourcegate.gateway.operations import OPERATIONS, perform
+from sourcegate.gateway.models import admin, audit, reading
+from sourcegate.gateway.operations import perform
 from sourcegate.gateway.store import Store, scratch_store
-from sourcegate.indexing.fields import Fields, Model, validate
+from sourcegate.indexing.fields import Fields, validate
 from sourcegate.settings import load_settings
 
-MAX_PROOF_BYTES = 16 * 2**20
 CREATE_A_STORE = ("demo", "index", "serve", "group_add", "group_load", "key_create", "user_disable")
 
 
@@ -32,7 +32,7 @@ def run(args: Namespace) -> int:
         identity = Identity(principals.name(args.tenant), "cli", "owner", user)
     if args.run in _OWN:
         return _OWN[args.run](args, identity) or 0
-    request = _REQUESTS.get(args.run, _request)(args)
+    request = request_of(args)
     with opened(args) as store:
         reply = perform(store, identity, args.run, request)
     if isinstance(reply, reading.Packet) and args.format and not args.json:
@@ -42,53 +42,8 @@ def run(args: Namespace) -> int:
     return 0 if getattr(reply, "ok", True) else 1
 
 
-@contextmanager
-def usage() -> Iterator[None]:
-    try:
-        yield
-    except Invalid as error:
-        raise BadUsage(error) from None
-
-
 def opened(args: Namespace) -> closing[Store]:
     return closing(Store(load_settings(args.store), create=args.run in CREATE_A_STORE))
-
-
-def _request(args: Namespace, **given: object) -> BaseModel:
-    return filled(OPERATIONS[args.run].request, args, **given)
-
-
-def filled(model: type[Model], args: Namespace, **given: object) -> Model:
-    typed = {name: value for name in model.model_fields if (value := getattr(args, name, None)) is not None}
-    with usage():
-        return validate(model, {**typed, **given})
-
-
-def _groups(args: Namespace) -> BaseModel:
-    from sourcegate.indexing.plaintext import read_yaml
-
-    try:
-        groups = read_yaml(Path(args.file))
-        if not isinstance(groups, dict):
-            raise Invalid("expected groups with their members, such as `staff: [user:alice]`")
-        return validate(admin.Groups, {"groups": groups})
-    except Invalid as error:
-        raise Invalid(f"{args.file}: {error}") from None
-
-
-def _assembly(args: Namespace) -> BaseModel:
-    from sourcegate.gateway.context.assembler.parse import parse
-    from sourcegate.indexing.plaintext import decode, read_bytes
-
-    piped, limit = args.file == "-", assembly.MAX_REQUEST_BYTES
-    try:
-        content = sys.stdin.buffer.read(limit + 1) if piped else read_bytes(Path(args.file), limit)
-        if len(content) > limit:
-            raise Invalid(f"it is over the limit of {limit // 2**20} MB. Send fewer turns")
-        request = validate(assembly.Assemble, parse(decode(content)))
-    except Invalid as error:
-        raise Invalid(f"{'standard input' if piped else args.file}: {error}") from None
-    return _request(args, **request.model_dump(exclude_unset=True, exclude={"format"} if args.format else None))
 
 
 def _index(args: Namespace, identity: Identity) -> int:
@@ -183,22 +138,6 @@ def _mcp(args: Namespace, identity: Identity) -> None:
         serve_stdio(store, identity._replace(door="mcp", role="reader", ceiling=limits.ceiling, paths=paths))
 
 
-def read_text(file: str) -> str:
-    from sourcegate.indexing.plaintext import decode, read_bytes
-
-    try:
-        return decode(read_bytes(Path(file), MAX_PROOF_BYTES))
-    except Invalid as error:
-        raise Invalid(f"{file}: {error}") from None
-
-
-def _since(args: Namespace) -> BaseModel:
-    note = args.since and read_text(args.since)
-    with suppress(ValueError, LookupError, TypeError):  # It may have been saved with --json.
-        note = json.loads(note)["checkpoint"]
-    return _request(args, since=note)
-
-
 def _check(args: Namespace, _: Identity) -> None:
     from sourcegate.provenance.bundle import Bundle, check
     from sourcegate.provenance.notes import Verifier
@@ -236,11 +175,4 @@ _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
     "export": _export,
     "serve": _serve,
     "mcp": _mcp,
-}
-_REQUESTS: dict[str, Callable[[Namespace], BaseModel]] = {
-    "group_load": _groups,
-    "verify_log": _since,
-    "assemble": _assembly,
-    "verify": lambda args: _request(args, answer=sys.stdin.read() if args.answer == "-" else args.answer),
-    "list_documents": lambda args: _request(args, limit=1_000_000),
 }

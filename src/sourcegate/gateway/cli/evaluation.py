@@ -12,8 +12,9 @@ from pydantic import ValidationError
 
 from sourcegate.errors import Invalid
 from sourcegate.gateway.admin import Admin
-from sourcegate.gateway.cli.commands import filled, opened, read_text
+from sourcegate.gateway.cli.commands import opened
 from sourcegate.gateway.cli.indexing import reindex
+from sourcegate.gateway.cli.requests import filled, read_text
 from sourcegate.gateway.cli.show import lines, show, table
 from sourcegate.gateway.cli.terminal import line, progress_bar
 from sourcegate.gateway.evaluation.cases import beir, own_cases
