@@ -7,7 +7,8 @@ import numpy as np
 from sourcegate.gateway import maintenance
 from sourcegate.indexing import rebuild
 from sourcegate.retrieval.edge import EdgeIndex, state_of
-from sourcegate.retrieval.index import EXACT_UP_TO, Audience, Point, Where
+from sourcegate.retrieval.index import Audience, Point, Where
+from sourcegate.retrieval.walk import EXACT_UP_TO
 from tests.support import comparable
 
 OTHER = "sentence-transformers/all-MiniLM-L6-v2"

@@ -18,7 +18,8 @@ from sourcegate.catalog.documents import PUBLISHED
 from sourcegate.catalog.tables import chunks, versions
 from sourcegate.indexing.reconcile import reconcile
 from sourcegate.retrieval.edge import EdgeIndex, state_of
-from sourcegate.retrieval.index import EXACT_UP_TO, made_for
+from sourcegate.retrieval.index import made_for
+from sourcegate.retrieval.walk import EXACT_UP_TO
 
 SERVING, BUILDING, READY, RETIRED = "qdrant", "qdrant.building", "qdrant.ready", "qdrant.retired"
 STALE_SHARE = 0.05

@@ -11,9 +11,9 @@ from typing import Any
 import qdrant_edge as edge
 
 from sourcegate.errors import Unavailable
+from sourcegate.retrieval import walk
 from sourcegate.retrieval.index import (
     DENSE,
-    EF,
     KEYWORD_FIELDS,
     MATCHED_FIELDS,
     RANGE_FIELDS,
@@ -23,7 +23,6 @@ from sourcegate.retrieval.index import (
     Scores,
     Where,
     made_for,
-    scan_threshold,
 )
 from sourcegate.retrieval.terms import Sparse
 
@@ -62,8 +61,9 @@ class EdgeIndex:
             vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
             sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
             hnsw_config=edge.HnswIndexConfig(
-                m=16, ef_construct=100, full_scan_threshold=scan_threshold(dimensions), payload_m=0
+                walk.LINKS, walk.CANDIDATES, full_scan_threshold=walk.scan_threshold(dimensions), payload_m=0
             ),
+            quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8),
         )
         shard = edge.EdgeShard.create(str(self._folder / "shard"), config)
         for name in KEYWORD_FIELDS:
@@ -94,13 +94,18 @@ class EdgeIndex:
             with self._engine():
                 self._shard.update(operation)
 
-    def count(self, passing: edge.Filter | None = None) -> int:
+    def count(self, passing: edge.Filter | None = None, exact: bool = True) -> int:
         with self._engine():
-            return 0 if self._shard is None else self._shard.count(edge.CountRequest(exact=True, filter=passing))
+            return 0 if self._shard is None else self._shard.count(edge.CountRequest(exact, passing))
 
     def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
-        acorn = edge.AcornSearchParams(enable=True, max_selectivity=1.0)
-        params = edge.SearchParams(exact=exact or where.ids is not None, hnsw_ef=max(EF, 2 * limit), acorn=acorn)
+        params = edge.SearchParams(exact=True)
+        if not exact and where.ids is None:
+            params = edge.SearchParams(
+                hnsw_ef=self._filters.breadth(where, self.revision),
+                acorn=edge.AcornSearchParams(enable=True, max_selectivity=1.0),
+                quantization=edge.QuantizationSearchParams(rescore=True, oversampling=walk.OVERSAMPLING),
+            )
         return self._query(where, edge.Query.Nearest(vector, DENSE), params, limit)
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:

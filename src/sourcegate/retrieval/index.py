@@ -1,12 +1,12 @@
 """The Qdrant seam: one description of points and queries, for both adapters."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol
 
-from sourcegate.retrieval import sampling
+from sourcegate.retrieval import sampling, walk
 from sourcegate.retrieval.terms import Sparse
 
 FORMAT = 2
@@ -16,10 +16,7 @@ SPARSE = "bm25"
 KEYWORD_FIELDS = ("tenant",)
 MATCHED_FIELDS = ("tag", "counted", "facets")
 RANGE_FIELDS = ("starts", "ends")
-EXACT_UP_TO = 20_000
-"""Qdrant scans a filter that leaves this many points, and walks its graph for more. A plain walk can lose nine
-results in ten behind a filter, so it always walks with ACORN, which steps over hidden points."""
-EF = 200
+DAY = 24 * 3600 * 1000
 
 Scores = dict[int, float]
 """By point id, best first."""
@@ -32,11 +29,6 @@ def facet(*name: str) -> int:
 
 def made_for(catalog_id: str, model: str) -> str:
     return f"{catalog_id}/{model}/{FORMAT}"
-
-
-def scan_threshold(dimensions: int) -> int:
-    """EXACT_UP_TO as Qdrant takes it: in kilobytes of vectors."""
-    return EXACT_UP_TO * dimensions * 4 // 1024
 
 
 class Point(NamedTuple):
@@ -95,19 +87,27 @@ class Index(Protocol):
 
 
 class Filters:
-    """Builds Qdrant filters. Edge and the client name their models alike, but for two of them."""
+    """Builds Qdrant filters, and sizes searches by them. Edge and the client name all but two models alike."""
 
     def __init__(
         self,
         models: Any,
         range_: Callable[..., Any],
         has_id: Callable[[Collection[int]], Any],
-        count: Callable[[Any], int],
+        count: Callable[[Any, bool], int],
     ) -> None:
-        """`count` gives the number of points that pass a filter."""
+        """`count` gives the number of points that pass a filter: exactly, or else by Qdrant's quick estimate."""
         self._models, self._range, self._has_id, self._count = models, range_, has_id, count
         self.readable = lru_cache(maxsize=128)(self._readable)
         self.corpus = lru_cache(maxsize=128)(self._corpus)
+        self._breadth = lru_cache(maxsize=128)(self._measure)
+
+    def breadth(self, where: Where, revision: int) -> int:
+        """How widely to walk the graph. The share that passes changes little within a day."""
+        return self._breadth(replace(where, at=where.at and where.at // DAY * DAY), revision)
+
+    def _measure(self, where: Where, revision: int) -> int:
+        return walk.breadth(self._count(None, False), self._count(self.where(where), False))
 
     def _corpus(self, audience: Audience, revision: int) -> Any:
         """What IDF is counted over. A tag belongs to one tenant, and each further condition would cost a pass.
@@ -119,7 +119,7 @@ class Filters:
         def sample(level: int) -> Any:
             return self._limited(audience, self._any("counted", sampling.marks(audience.tags, [level])))
 
-        return sample(sampling.level_for(lambda level: self._count(sample(level))))
+        return sample(sampling.level_for(lambda level: self._count(sample(level), True)))
 
     def _readable(self, audience: Audience) -> Any:
         return self._limited(audience, self._any("tag", audience.tags))

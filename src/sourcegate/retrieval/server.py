@@ -14,9 +14,9 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from sourcegate.errors import Invalid, Unavailable
+from sourcegate.retrieval import walk
 from sourcegate.retrieval.index import (
     DENSE,
-    EF,
     KEYWORD_FIELDS,
     MATCHED_FIELDS,
     RANGE_FIELDS,
@@ -26,7 +26,6 @@ from sourcegate.retrieval.index import (
     Scores,
     Where,
     made_for,
-    scan_threshold,
 )
 from sourcegate.retrieval.terms import Sparse
 
@@ -117,7 +116,12 @@ class ServerIndex:
             self._name,
             vectors_config={DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
             sparse_vectors_config={SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
-            hnsw_config=models.HnswConfigDiff(full_scan_threshold=scan_threshold(dimensions)),
+            hnsw_config=models.HnswConfigDiff(
+                m=walk.LINKS, ef_construct=walk.CANDIDATES, full_scan_threshold=walk.scan_threshold(dimensions)
+            ),
+            quantization_config=models.ScalarQuantization(
+                scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8)
+            ),
             **self._layout,
         )
         for name in KEYWORD_FIELDS:
@@ -152,13 +156,18 @@ class ServerIndex:
             self._client.delete(self._name, list(ids))
 
     @_answering()
-    def count(self, passing: models.Filter | None = None) -> int:
-        client = self._client if passing is None else self._reader
-        return client.count(self._name, passing, exact=True).count if self._exists else 0
+    def count(self, passing: models.Filter | None = None, exact: bool = True) -> int:
+        client = self._client if passing is None and exact else self._reader  # Any other count is part of a search.
+        return client.count(self._name, passing, exact).count if self._exists else 0
 
     def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
-        acorn = models.AcornSearchParams(enable=True, max_selectivity=1.0)
-        params = models.SearchParams(exact=exact or where.ids is not None, hnsw_ef=max(EF, 2 * limit), acorn=acorn)
+        params = models.SearchParams(exact=True)
+        if not exact and where.ids is None:
+            params = models.SearchParams(
+                hnsw_ef=self._filters.breadth(where, self.revision),
+                acorn=models.AcornSearchParams(enable=True, max_selectivity=1.0),
+                quantization=models.QuantizationSearchParams(rescore=True, oversampling=walk.OVERSAMPLING),
+            )
         return self._query(where, vector, DENSE, params, limit)
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
