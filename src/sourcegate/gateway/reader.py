@@ -21,19 +21,11 @@ from sourcegate.gateway.models import reading as models
 from sourcegate.gateway.models.assembly import Assemble, Assembly
 from sourcegate.gateway.models.reading import Evidence
 from sourcegate.gateway.scope import Scope
-from sourcegate.gateway.search import editions, passages
+from sourcegate.gateway.search import editions, passages, thorough
 from sourcegate.gateway.search.findings import Findings
+from sourcegate.gateway.search.question import Question, Words, ablate, wanted, without_label
 from sourcegate.gateway.search.resolve import resolve
-from sourcegate.gateway.search.shortlist import (
-    Question,
-    Words,
-    ablate,
-    lapsed,
-    reranked,
-    shortlist,
-    wanted,
-    without_label,
-)
+from sourcegate.gateway.search.shortlist import gather, lapsed, shortlist
 from sourcegate.gateway.search.trace import Trace
 from sourcegate.gateway.store import Store
 from sourcegate.provenance.bundle import Bundle
@@ -78,11 +70,11 @@ class Reader:
 
     def find(self, request: models.Asking) -> tuple[Scope, Findings]:
         """Scope, retrieve, recheck and resolve. Whoever hands any of it on must record that."""
-        zone, trace, thorough = self._zone, Trace(), request.effort == "thorough"
-        words = self._words(without_label(request.query, request.version))
+        zone, trace, query = self._zone, Trace(), without_label(request.query, request.version)
+        words = self._words(query)
         with self._store.searching() as (db, index):
             if index.model != words.model:
-                words = self._words(request.query)
+                words = self._words(query)
             now = dates.now()
             moment = dates.moment_of(request.as_of, zone, now)
             scope = self._store.scopes.of(db, self._identity, now)
@@ -90,11 +82,13 @@ class Reader:
             question = Question(words, moment, request.version, request.as_of is not None, wanted(request.filter))
             if isinstance(request, models.Ablated) and request.without:
                 question = ablate(question, request.without)
-            best = shortlist(db, index, scope, question, request.limit, trace)
-            past = lapsed(db, index, scope, question, best)
+            pool = gather(db, index, scope, question, request.limit, trace)
+            best = shortlist(db, scope, question.words, pool, request.limit, trace)
+            past = lapsed(db, index, scope, question, pool, best)
+            readings = thorough.readings(db, scope, best) if request.effort == "thorough" else []
             known = editions.known(db, scope, [chunk for chunk, _ in best], moment)
-        if thorough and best:
-            best = reranked(request.query, best, self._store.reranker, trace)
+        if readings:
+            best = thorough.reranked(request.query, best, readings, self._store.reranker, trace)
         resolved = resolve(
             best, request.limit, moment, lambda chunk, score: editions.quoted(chunk, score, known, zone, moment, now)
         )
@@ -244,9 +238,8 @@ class Reader:
 
     def _words(self, query: str) -> Words:
         store, model = self._store, self._store.catalog.model
-        encoder = store.encoder_of(model)
-        vector = store.encoding.submit(lambda: encoder.query(query).tolist())
-        return Words(model, vector.result, query_weights(query), Keywords(query), store.scale_of(model))
+        vector = store.encoder_of(model).start_query(query, store.encoding)
+        return Words(model, vector, query_weights(query), Keywords(query), store.scale_of(model))
 
     def _focus(self, db: Connection, query: str | None) -> Words | None:
         self._store.catalog.current_model(db)

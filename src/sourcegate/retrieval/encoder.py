@@ -1,7 +1,9 @@
 """Text to unit vectors. Only `passages`, and only where there is a GPU, imports torch."""
 
 import json
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -27,6 +29,21 @@ class Encoder:
 
     def query(self, text: str) -> NDArray[np.float32]:
         return self._model.embed(as_models_read(text), "query")
+
+    def start_query(self, text: str, pool: Executor) -> Callable[[], list[float]]:
+        """Returns once the model is running, with a function that waits for the vector.
+
+        Qdrant Edge holds the GIL, so a thread that had not reached the model by then would wait out the lexical leg.
+        """
+        inputs, running = self._model.inputs(as_models_read(text), "query"), threading.Event()
+
+        def run() -> list[float]:
+            running.set()
+            return list(self._model.vector(*inputs).tolist())
+
+        future = pool.submit(run)
+        running.wait()
+        return future.result
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Vectors to store. Where there is a GPU it makes them all, however few: `gpu` says why."""
@@ -64,6 +81,8 @@ class ExportedModel:
         return self.tokens(prompt + text), unpooled
 
     def embed(self, text: str, role: Role) -> NDArray[np.float32]:
-        ids, unpooled = self.inputs(text, role)
+        return self.vector(*self.inputs(text, role))
+
+    def vector(self, ids: list[int], unpooled: int) -> NDArray[np.float32]:
         vector = self._network(ids=ids, unpooled=unpooled)
         return np.asarray(vector / np.linalg.norm(vector), np.float32)

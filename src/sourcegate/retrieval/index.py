@@ -59,6 +59,8 @@ class Where:
     facets: tuple[tuple[int, ...], ...] = ()
     """A point must have one facet of each group."""
     ids: Collection[int] | None = None
+    lapsed: bool = False
+    """Turns `at` round: a point must be out of force."""
 
 
 class Index(Protocol):
@@ -134,13 +136,12 @@ class Filters:
 
     def where(self, where: Where) -> Any:
         models = self._models
-        # Said in the negative: Qdrant sizes a range by walking it, and nearly every point is inside these two.
-        timely = models.Filter(
-            must_not=[
-                models.FieldCondition(key="starts", range=self._range(gt=where.at)),
-                models.FieldCondition(key="ends", range=self._range(lte=where.at)),
-            ]
-        )
+        # Said in the negative: Qdrant sizes a range by walking it, and nearly every point is outside these two.
+        untimely = [
+            models.FieldCondition(key="starts", range=self._range(gt=where.at)),
+            models.FieldCondition(key="ends", range=self._range(lte=where.at)),
+        ]
+        timely = models.Filter(should=untimely) if where.lapsed else models.Filter(must_not=untimely)
         if where.timeless is not None:
             timely = models.Filter(should=[self._any("facets", [where.timeless]), timely])
         return models.Filter(

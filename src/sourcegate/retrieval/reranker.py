@@ -9,6 +9,7 @@ from pathlib import Path
 from tokenizers import Encoding, Tokenizer
 
 from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_cores, tokenizable
+from sourcegate.retrieval.scripts import is_unspaced
 
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 RERANKED = 20
@@ -16,27 +17,31 @@ RERANKED = 20
 
 MAX_QUERY_CHARACTERS = 2048  # the tokenizer pairs every piece cut from the query with every piece cut from the text
 
-WEIGHT = 0.25
-"""A compromise: questions in everyday words gain from more, and searches of technical abstracts lose by it."""
-TEMPERATURE = 2.0
+WEIGHT = 0.4
+SPACED_WEIGHT = 0.12
+"""For a search all in a language like English. There the model adds less, and on technical text more of it loses."""
+TEMPERATURE = 4.0
 """Logits run from about -10 to 10, and a plain sigmoid would flatten the differences among good passages."""
 
 
 class Reranker:
-    """A sentence-transformers CrossEncoder, by name or folder. Thread-safe; no score depends on another candidate."""
+    """A sentence-transformers CrossEncoder, by name or folder. Thread-safe; no logit depends on another candidate."""
 
     def __init__(self, model: str, cache: Path) -> None:
         self._model = load("reranker", model, cache, ExportedReranker)
 
     def rescore(self, query: str, texts: Sequence[str], scores: Sequence[float]) -> list[float]:
         """Blends the first stage's scores, from 0 to 1, with the model's, which alone would rank worse."""
-        logits = on_all_cores(partial(self._model.logit, as_models_read(query)), list(map(as_models_read, texts)))
-        return [blend(score, logit) for score, logit in zip(scores, logits, strict=True)]
+        distinct = list(dict.fromkeys(texts))
+        read = on_all_cores(partial(self._model.logit, as_models_read(query)), list(map(as_models_read, distinct)))
+        logits = dict(zip(distinct, read, strict=True))
+        weight = WEIGHT if any(map(is_unspaced, (query, *texts[:1]))) else SPACED_WEIGHT
+        return [blend(score, logits[text], weight) for score, text in zip(scores, texts, strict=True)]
 
 
-def blend(score: float, logit: float) -> float:
+def blend(score: float, logit: float, weight: float = WEIGHT) -> float:
     sigmoid = (1 + math.tanh(logit / TEMPERATURE / 2)) / 2  # this form can't overflow
-    return min(1.0, max(0.0, (1 - WEIGHT) * score + WEIGHT * sigmoid))
+    return min(1.0, max(0.0, (1 - weight) * score + weight * sigmoid))
 
 
 class ExportedReranker:

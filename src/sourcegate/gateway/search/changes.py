@@ -19,7 +19,7 @@ from sourcegate.gateway.models.reading import Change, Evidence
 from sourcegate.gateway.scope import Scope
 from sourcegate.gateway.search import editions, passages
 from sourcegate.gateway.search.align import Pair, Sentence, align
-from sourcegate.gateway.search.shortlist import Words
+from sourcegate.gateway.search.question import Words
 from sourcegate.retrieval.floor import is_relevant
 
 NEAR_BEST = 0.12
