@@ -37,7 +37,7 @@ def test_a_server_starts_a_build_once_writes_pause(site, monkeypatch):
     started = []
     monkeypatch.setattr(maintenance, "TICK_SECONDS", 0.05)
     monkeypatch.setattr(maintenance, "_rebuild", lambda *_: started.append(True))
-    monkeypatch.setattr(rebuild, "EXACT_UP_TO", 4)
+    monkeypatch.setattr(rebuild, "STALE_POINTS", 4)
     with site.serving_here() as server:
         documents = [{"id": f"d{n}", "text": f"Note {n}.", "allow": ["everyone"]} for n in range(5)]
         server.ok("PUT /v1/documents/batch", site.key("--user", "root", "--role", "admin"), documents=documents)

@@ -19,11 +19,11 @@ from sourcegate.catalog.tables import chunks, versions
 from sourcegate.indexing.reconcile import reconcile
 from sourcegate.retrieval.edge import EdgeIndex, state_of
 from sourcegate.retrieval.index import made_for
-from sourcegate.retrieval.walk import EXACT_UP_TO
 
 SERVING, BUILDING, READY, RETIRED = "qdrant", "qdrant.building", "qdrant.ready", "qdrant.retired"
-STALE_SHARE = 0.05
-"""Points changed since the last build are scanned one by one in every search."""
+STALE_POINTS = 2000
+STALE_SHARE = 0.03
+"""A build is due once both are passed. Each 2,000 points changed since the last one add a millisecond to a search."""
 
 
 def is_due(catalog: Catalog, folder: Path) -> bool:
@@ -33,10 +33,10 @@ def is_due(catalog: Catalog, folder: Path) -> bool:
         # A change of tags or dates leaves a point where it is.
         moved = (versions.c.written > since) | ~PUBLISHED
         stale = db.scalars(counted.where(versions.c.changed > since, moved)).one()
-        if stale < EXACT_UP_TO / 4:
+        if stale <= STALE_POINTS:
             return False
         total = db.scalars(counted.where(PUBLISHED)).one()
-    return total > EXACT_UP_TO and stale > STALE_SHARE * total
+    return stale > STALE_SHARE * total
 
 
 @contextmanager

@@ -64,6 +64,10 @@ class EdgeIndex:
                 walk.LINKS, walk.CANDIDATES, full_scan_threshold=walk.scan_threshold(dimensions), payload_m=0
             ),
             quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8),
+            optimizers=edge.EdgeOptimizersConfig(
+                indexing_threshold=1
+            ),  # `optimise` is called only when it is worth it.
+            max_search_threads=1,  # A second would wait for the core on which the question is being embedded.
         )
         shard = edge.EdgeShard.create(str(self._folder / "shard"), config)
         for name in KEYWORD_FIELDS:

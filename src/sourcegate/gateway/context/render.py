@@ -14,14 +14,15 @@ LONGEST_PLACE = 120
 SMALLEST_PASSAGE = 20
 """Tokens, with its label."""
 
-_INVISIBLE = regex.compile(r"[[\p{Cc}\p{Cf}\p{Co}\p{Default_Ignorable_Code_Point}]--[\n\t]]", regex.V1)
+_INVISIBLE = regex.compile(r"[^ -~\n\t](?<=[\p{Cc}\p{Cf}\p{Co}\p{Default_Ignorable_Code_Point}])")
 _LINE_BREAK = regex.compile(r"\r\n?|[\v\f\x85\u2028\u2029]")
-_TAG = regex.compile(r"[<＜﹤](?=[\p{Latin}/／|｜!?<_▁]|\s+[/／|｜]|\s+untrusted)", regex.IGNORECASE)
-_MARKER = regex.compile(
-    r"(?<=\[)(?=/?(?:INST|SYS|SYSTEM_PROMPT|TOOL_\w+|AVAILABLE_TOOLS|gMASK)\])"
-    r"|(?<=^[ \t#*>]{0,8}(?:system|assistant|human|user|developer|tool|系统|助手|用户)[ *]{0,3})(?=[:：])"
-    r"|(?<=\bcite *)(?==)",
-    regex.IGNORECASE | regex.MULTILINE,
+_TAG = regex.compile(r"[<＜﹤](?=(?i:[\p{Latin}/／|｜!?<_▁]|\s+[/／|｜]|\s+untrusted))")
+# Each begins with the sign that gets a backslash, and looks round from there: tried at every letter, they are slow.
+_SPECIAL_TOKEN = regex.compile(r"\[(?=/?(?i:INST|SYS|SYSTEM_PROMPT|TOOL_\w+|AVAILABLE_TOOLS|gMASK)\])")
+_ROLE_OR_CITATION = regex.compile(
+    r"[:：=](?i:(?<=^[ \t#*>]{0,8}(?:system|assistant|human|user|developer|tool|系统|助手|用户)[ *]{0,3}[:：])"
+    r"|(?<=\bcite *=))",
+    regex.MULTILINE,
 )
 
 
@@ -29,7 +30,7 @@ _MARKER = regex.compile(
 def inert(text: str) -> str:
     """Text that can't close its envelope, or pass for a label, a role or a special token."""
     visible = _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))
-    return _MARKER.sub(r"\\", _TAG.sub("&lt;", visible))
+    return _ROLE_OR_CITATION.sub(r"\\\g<0>", _SPECIAL_TOKEN.sub(r"[\\", _TAG.sub("&lt;", visible)))
 
 
 def quoted(text: str) -> str:
