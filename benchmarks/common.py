@@ -82,15 +82,15 @@ class Blended:
     """
 
     def __init__(self, encoder, real):
-        self._vectors = encoder.passages(real)
+        self.real = encoder.passages(real)
         self._rows = {text[:40]: row for row, text in enumerate(real)}
 
     def passages(self, texts):
-        made = np.empty((len(texts), self._vectors.shape[1]), "float32")
+        made = np.empty((len(texts), self.real.shape[1]), "float32")
         for row, text in enumerate(texts):
             chance = np.random.default_rng(crc32(text.encode()))
-            own, other = chance.integers(len(self._vectors), size=2)
-            blend = self._vectors[self._rows.get(text[:40], own)] + 0.4 * self._vectors[other]
+            own, other = chance.integers(len(self.real), size=2)
+            blend = self.real[self._rows.get(text[:40], own)] + 0.4 * self.real[other]
             made[row] = blend + chance.normal(0, 0.008, len(blend))
         return made / np.linalg.norm(made, axis=1, keepdims=True)
 

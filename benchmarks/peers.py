@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -14,8 +15,9 @@ from benchmarks import common, corpus
 from benchmarks.common import milliseconds, table, timed
 from benchmarks.lance import Lance, reference_model
 from benchmarks.llama import Llama
+from sourcegate.catalog.database import batches
 
-CLIENTS, WARM_UP = 16, 10
+CLIENTS, WARM_UP, TURNS, TURN = 16, 4, 5, 40
 OURS, PEER = "Sourcegate over HTTP", "LanceDB + sentence-transformers"
 
 
@@ -38,7 +40,7 @@ def indexing(data, folder, model):
 
 def searches(data, folder, size, keys, model, client):
     """By share and system: p50 and p95."""
-    lance, queries, llama = Lance(folder / "lance"), common.questions(data, 100 + WARM_UP), None
+    lance, queries, llama = Lance(folder / "lance"), common.questions(data, TURNS * (TURN + WARM_UP)), None
     if size <= corpus.MOST_EMBEDDED:  # Qdrant's local mode takes seconds for each search of a larger one.
         llama = Llama()
         llama.build(common.passages(data, size), np.load(folder / "vectors.npy"), range(size))
@@ -53,12 +55,15 @@ def searches(data, folder, size, keys, model, client):
         if llama:
             yield "LlamaIndex, dense only", lambda query: llama.search(query, groups)
 
-    times = {
-        share: {
-            name: milliseconds([timed(system, query) for query in queries][WARM_UP:]) for name, system in systems(share)
-        }
-        for share in keys
-    }
+    def race(share):
+        """The systems take turns, so that a slow spell of the machine falls on all of them."""
+        seconds = defaultdict(list)
+        for turn in batches(queries, TURN + WARM_UP):
+            for name, system in systems(share):
+                seconds[name] += [timed(system, query) for query in turn][WARM_UP:]
+        return {name: milliseconds(own) for name, own in seconds.items()}
+
+    times = {share: race(share) for share in keys}
 
     def cell(own, ours):
         ratios = "" if own is ours else f" ({own[0] / ours[0]:.1f}x / {own[1] / ours[1]:.1f}x)"
@@ -75,7 +80,7 @@ def throughput(port, route, key, queries, **body):
         for query in own:
             client(route, key, query=query, **body)
 
-    work(queries[:WARM_UP])
+    work(queries[:CLIENTS])
     with ThreadPoolExecutor(CLIENTS) as pool:
         return len(queries) / timed(lambda: list(pool.map(work, (queries[at::CLIENTS] for at in range(CLIENTS)))))
 

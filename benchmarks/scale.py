@@ -19,46 +19,52 @@ from sourcegate.retrieval.hybrid import retrieve
 from sourcegate.retrieval.index import Audience, Point, Where
 from sourcegate.retrieval.terms import passage_weights, query_weights
 
+SHARES = sorted((*corpus.SHARES, 0.025))
+"""At a million points, 2.5% is the least that is walked rather than scanned, and the hardest."""
 
-def tag_of(number):
-    return number * 7919 // 10 % corpus.GROUPS
+
+def tags_of(size, blended):
+    """Each point's group: at random, and by subject, which is by the main axis of the real passages' vectors."""
+    numbers, centred = np.arange(size), blended.real - blended.real.mean(axis=0)
+    place = np.linalg.svd(centred, full_matrices=False)[0][:, 0].argsort().argsort()
+    by_subject = place[numbers % len(place)] * corpus.GROUPS // len(place)
+    return np.stack([numbers * 7919 // 10 % corpus.GROUPS, corpus.GROUPS + by_subject], axis=1).tolist()
 
 
-def measure(folder, size, real, blended, asked):
-    weights = [passage_weights(text) for text in real]
-    with closing(EdgeIndex(folder, "benchmark", "model")) as index:
-        for start in range(0, size, 1000):
-            numbers = range(start, start + 1000)
-            vectors = blended.passages([f"{real[n % len(real)][:40]}{n}" for n in numbers]).tolist()
-            # Copies of one passage get slightly different weights, as they would with different lengths.
-            points = (
-                Point(
-                    n,
-                    vector,
-                    {term: weight / (1 + n // len(real) / 50) for term, weight in weights[n % len(real)].items()},
-                    {
-                        "tenant": "t",
-                        "tag": tag_of(n),
-                        "counted": sampling.marks([tag_of(n)], range(sampling.depth_of(str(n)))),
-                        "starts": 0,
-                        "ends": 9,
-                    },
-                )
-                for n, vector in zip(numbers, vectors, strict=True)
+def fill(index, size, real, blended):
+    weights, tags = [passage_weights(text) for text in real], tags_of(size, blended)
+    for start in range(0, size, 1000):
+        numbers = range(start, start + 1000)
+        vectors = blended.passages([f"{real[n % len(real)][:40]}{n}" for n in numbers]).tolist()
+        # Copies of one passage get slightly different weights, as they would with different lengths.
+        points = (
+            Point(
+                n,
+                vector,
+                {term: weight / (1 + n // len(real) / 50) for term, weight in weights[n % len(real)].items()},
+                {
+                    "tenant": "t",
+                    "tag": tags[n],
+                    "counted": sampling.marks(tags[n], range(sampling.depth_of(str(n)))),
+                    "starts": 0,
+                    "ends": 9,
+                },
             )
-            index.upsert(list(points))
-        index.optimise()
-        for share in corpus.SHARES:
-            where = Where(Audience("t", frozenset(corpus.groups_of(share))), 5)
-            seconds = [timed(retrieve, index, where, vector.copy, terms, DEPTH) for vector, terms in asked * 2][
-                len(asked) :
-            ]
-            pairs = (
-                (list(index.nearest(where, vector, DEPTH + 1))[:10], index.nearest(where, vector, 10, exact=True))
-                for vector, _ in asked
-            )
-            recall = np.mean([len(exact.keys() & found) / len(exact) for found, exact in pairs if exact])
-            yield f"{milliseconds(seconds)[0]:.1f} ms, {recall:.3f}"
+            for n, vector in zip(numbers, vectors, strict=True)
+        )
+        index.upsert(list(points))
+    index.optimise()
+
+
+def measure(index, groups, asked, floor):
+    where = Where(Audience("t", frozenset(groups)), 5)
+    seconds = [timed(retrieve, index, where, vector.copy, terms, DEPTH, floor) for vector, terms in asked * 2]
+    shares = []
+    for vector, _ in asked:
+        found = {hit.id for hit in retrieve(index, where, vector.copy, {}, DEPTH, floor)}
+        if exact := index.nearest(where, vector, 10):
+            shares.append(len(exact.keys() & found) / len(exact))
+    return f"{milliseconds(seconds[len(asked) :])[0]:.1f} ms, {np.mean(shares):.3f}" if shares else ""
 
 
 def main():
@@ -69,9 +75,18 @@ def main():
     with TemporaryDirectory() as scratch, closing(common.open_store(Path(scratch) / "store")) as store:
         real = common.real_passages(args.data, 2500)
         blended = common.Blended(store.encoder, real)
-        asked = [(store.encoder.query(text).tolist(), query_weights(text)) for text in common.questions(args.data, 60)]
-        rows = ((f"{size:,}", *measure(Path(scratch) / str(size), size, real, blended, asked)) for size in args.sizes)
-        common.table(("Points", *(f"{share:.1%} visible" for share in corpus.SHARES)), rows)
+        asked = [(store.encoder.query(text).tolist(), query_weights(text)) for text in common.questions(args.data, 120)]
+        floor = store.scale_of(store.catalog.model).floor
+
+        def rows():
+            for size in args.sizes:
+                with closing(EdgeIndex(Path(scratch) / str(size), "benchmark", "model")) as index:
+                    fill(index, size, real, blended)
+                    for access, first in (("At random", 0), ("By subject", corpus.GROUPS)):
+                        groups = ([first + group for group in corpus.groups_of(share)] for share in SHARES)
+                        yield f"{size:,}", access, *(measure(index, own, asked, floor) for own in groups)
+
+        common.table(("Points", "Access", *(f"{share:.1%} visible" for share in SHARES)), rows())
 
 
 if __name__ == "__main__":

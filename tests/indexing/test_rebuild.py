@@ -2,13 +2,9 @@
 
 import time
 
-import numpy as np
-
 from sourcegate.gateway import maintenance
 from sourcegate.indexing import rebuild
 from sourcegate.retrieval.edge import EdgeIndex, state_of
-from sourcegate.retrieval.index import Audience, Point, Where
-from sourcegate.retrieval.walk import EXACT_UP_TO
 from tests.support import comparable
 
 OTHER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -60,24 +56,3 @@ def test_the_model_changes_under_a_running_server(site):
     assert after["evidence"][0]["citation"] == before["evidence"][0]["citation"]
     assert after["evidence"][0]["score"] != before["evidence"][0]["score"]
     assert site.ok("status")["model"] == OTHER
-
-
-def test_the_graph_keeps_its_recall_behind_a_filter(tmp_path):
-    chance, size = np.random.default_rng(0), 4 * EXACT_UP_TO
-    vectors = chance.normal(size=(200, 16))[chance.integers(200, size=size)] + chance.normal(0, 0.5, (size, 16))
-    vectors = (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).tolist()
-    index = EdgeIndex(tmp_path / "index", "catalog", "model")
-    index.upsert(
-        [
-            Point(n, vector, {}, {"tenant": "t", "tag": n % 100, "starts": 0, "ends": 9})
-            for n, vector in enumerate(vectors)
-        ]
-    )
-    index.optimise()
-    for share in (1, 10, 30, 100):
-        where = Where(Audience("t", frozenset(range(share))), 5)
-        found = [
-            index.nearest(where, query, 10).keys() & index.nearest(where, query, 10, exact=True).keys()
-            for query in vectors[:30]
-        ]
-        assert np.mean([len(same) for same in found]) >= 9.9

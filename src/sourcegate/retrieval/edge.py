@@ -11,7 +11,6 @@ from typing import Any
 import qdrant_edge as edge
 
 from sourcegate.errors import Unavailable
-from sourcegate.retrieval import walk
 from sourcegate.retrieval.index import (
     DENSE,
     KEYWORD_FIELDS,
@@ -25,6 +24,7 @@ from sourcegate.retrieval.index import (
     made_for,
 )
 from sourcegate.retrieval.terms import Sparse
+from sourcegate.retrieval.walk import CANDIDATES, LINKS, OVERSAMPLING, Walk, scan_threshold
 
 Update = edge.UpdateOperation
 
@@ -61,12 +61,10 @@ class EdgeIndex:
             vectors={DENSE: edge.EdgeVectorParams(dimensions, edge.Distance.Dot)},
             sparse_vectors={SPARSE: edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)},
             hnsw_config=edge.HnswIndexConfig(
-                walk.LINKS, walk.CANDIDATES, full_scan_threshold=walk.scan_threshold(dimensions), payload_m=0
+                LINKS, CANDIDATES, full_scan_threshold=scan_threshold(dimensions), payload_m=0
             ),
             quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8),
-            optimizers=edge.EdgeOptimizersConfig(
-                indexing_threshold=1
-            ),  # `optimise` is called only when it is worth it.
+            optimizers=edge.EdgeOptimizersConfig(indexing_threshold=1),  # The caller of `optimise` decides.
             max_search_threads=1,  # A second would wait for the core on which the question is being embedded.
         )
         shard = edge.EdgeShard.create(str(self._folder / "shard"), config)
@@ -102,13 +100,16 @@ class EdgeIndex:
         with self._engine():
             return 0 if self._shard is None else self._shard.count(edge.CountRequest(exact, passing))
 
-    def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
+    def walk(self, where: Where) -> Walk:
+        return self._filters.walk(where, self.revision)
+
+    def nearest(self, where: Where, vector: list[float], limit: int, breadth: int | None = None) -> Scores:
         params = edge.SearchParams(exact=True)
-        if not exact and where.ids is None:
+        if breadth is not None:
             params = edge.SearchParams(
-                hnsw_ef=self._filters.breadth(where, self.revision),
+                hnsw_ef=breadth,
                 acorn=edge.AcornSearchParams(enable=True, max_selectivity=1.0),
-                quantization=edge.QuantizationSearchParams(rescore=True, oversampling=walk.OVERSAMPLING),
+                quantization=edge.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING),
             )
         return self._query(where, edge.Query.Nearest(vector, DENSE), params, limit)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sourcegate.retrieval.index import Index, Scores, Where
 from sourcegate.retrieval.terms import Sparse
+from sourcegate.retrieval.walk import WIDER
 
 STEPS = 128
 """BM25 scores are rounded to this many steps for each factor of e."""
@@ -23,17 +24,27 @@ class Hit(NamedTuple):
     bm25: float
 
 
-def retrieve(index: Index, where: Where, vector: Callable[[], list[float]], weights: Sparse, depth: int) -> list[Hit]:
+def retrieve(
+    index: Index, where: Where, vector: Callable[[], list[float]], weights: Sparse, depth: int, weak: float = -1.0
+) -> list[Hit]:
     """About `depth` points from each leg, with both scores of each.
 
-    `vector` is awaited after the lexical leg. An empty one leaves that leg on its own.
+    `vector` is awaited after the lexical leg. An empty one leaves that leg on its own. If no cosine reaches `weak`,
+    the dense leg looks harder.
     """
+
+    def nearest(breadth: int | None) -> Scores:
+        return _top(lambda limit: index.nearest(where, vector(), limit, breadth), depth)[0]
+
     bm25, last = _top(lambda limit: _steady(index, where, weights, limit), depth) if weights else ({}, 0.0)
+    walk = index.walk(where)
     if not vector():
         return [Hit(point, 1.0, score) for point, score in bm25.items()]
-    cosines, _ = _top(lambda limit: index.nearest(where, vector(), limit), depth)
+    cosines = nearest(walk.breadth)
+    if not walk.is_scan and max(cosines.values(), default=-1.0) < weak:
+        cosines = nearest(WIDER * walk.breadth)
     if len(cosines) < depth // 2 <= len(bm25):  # The walk was cut off from points that are known to be there.
-        cosines, _ = _top(lambda limit: index.nearest(where, vector(), limit, exact=True), depth)
+        cosines = nearest(None)
     if missing := bm25.keys() - cosines.keys():
         cosines |= index.nearest(replace(where, ids=missing), vector(), len(missing))
     return [Hit(point, cosine, bm25.get(point, UNSEEN * last)) for point, cosine in cosines.items()]

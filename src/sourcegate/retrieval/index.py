@@ -6,8 +6,9 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple, Protocol
 
-from sourcegate.retrieval import sampling, walk
+from sourcegate.retrieval import sampling
 from sourcegate.retrieval.terms import Sparse
+from sourcegate.retrieval.walk import Walk
 
 FORMAT = 2
 """Raise it whenever the same chunk would become another point. An index of another format is built again."""
@@ -74,7 +75,11 @@ class Index(Protocol):
     def set_payload(self, ids: list[int], payload: dict[str, Any]) -> None: ...
     def delete(self, ids: list[int]) -> None: ...
     def count(self) -> int: ...
-    def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores: ...
+    def walk(self, where: Where) -> Walk: ...
+
+    def nearest(self, where: Where, vector: list[float], limit: int, breadth: int | None = None) -> Scores:
+        """Exact, unless it is given a breadth to walk the graph with."""
+        ...
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
         """BM25, with the IDF taken over `where.audience`, as `sampling` says.
@@ -102,14 +107,14 @@ class Filters:
         self._models, self._range, self._has_id, self._count = models, range_, has_id, count
         self.readable = lru_cache(maxsize=128)(self._readable)
         self.corpus = lru_cache(maxsize=128)(self._corpus)
-        self._breadth = lru_cache(maxsize=128)(self._measure)
+        self._walk = lru_cache(maxsize=128)(self._estimate)
 
-    def breadth(self, where: Where, revision: int) -> int:
-        """How widely to walk the graph. The share that passes changes little within a day."""
-        return self._breadth(replace(where, at=where.at and where.at // DAY * DAY), revision)
+    def walk(self, where: Where, revision: int) -> Walk:
+        """The share that passes changes little within a day."""
+        return self._walk(replace(where, at=where.at and where.at // DAY * DAY), revision)
 
-    def _measure(self, where: Where, revision: int) -> int:
-        return walk.breadth(self._count(None, False), self._count(self.where(where), False))
+    def _estimate(self, where: Where, revision: int) -> Walk:
+        return Walk(self._count(None, False), self._count(self.where(where), False))
 
     def _corpus(self, audience: Audience, revision: int) -> Any:
         """What IDF is counted over. A tag belongs to one tenant, and each further condition would cost a pass.

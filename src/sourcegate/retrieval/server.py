@@ -14,7 +14,6 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
 from sourcegate.errors import Invalid, Unavailable
-from sourcegate.retrieval import walk
 from sourcegate.retrieval.index import (
     DENSE,
     KEYWORD_FIELDS,
@@ -28,6 +27,7 @@ from sourcegate.retrieval.index import (
     made_for,
 )
 from sourcegate.retrieval.terms import Sparse
+from sourcegate.retrieval.walk import CANDIDATES, LINKS, OVERSAMPLING, Walk, scan_threshold
 
 OLDEST_SERVER = (1, 19)
 """The first that counts IDF over a filter. Without that, hidden documents would move visible scores."""
@@ -117,7 +117,7 @@ class ServerIndex:
             vectors_config={DENSE: models.VectorParams(size=dimensions, distance=models.Distance.DOT)},
             sparse_vectors_config={SPARSE: models.SparseVectorParams(modifier=models.Modifier.IDF)},
             hnsw_config=models.HnswConfigDiff(
-                m=walk.LINKS, ef_construct=walk.CANDIDATES, full_scan_threshold=walk.scan_threshold(dimensions)
+                m=LINKS, ef_construct=CANDIDATES, full_scan_threshold=scan_threshold(dimensions)
             ),
             quantization_config=models.ScalarQuantization(
                 scalar=models.ScalarQuantizationConfig(type=models.ScalarType.INT8)
@@ -160,13 +160,16 @@ class ServerIndex:
         client = self._client if passing is None and exact else self._reader  # Any other count is part of a search.
         return client.count(self._name, passing, exact).count if self._exists else 0
 
-    def nearest(self, where: Where, vector: list[float], limit: int, exact: bool = False) -> Scores:
+    def walk(self, where: Where) -> Walk:
+        return self._filters.walk(where, self.revision)
+
+    def nearest(self, where: Where, vector: list[float], limit: int, breadth: int | None = None) -> Scores:
         params = models.SearchParams(exact=True)
-        if not exact and where.ids is None:
+        if breadth is not None:
             params = models.SearchParams(
-                hnsw_ef=self._filters.breadth(where, self.revision),
+                hnsw_ef=breadth,
                 acorn=models.AcornSearchParams(enable=True, max_selectivity=1.0),
-                quantization=models.QuantizationSearchParams(rescore=True, oversampling=walk.OVERSAMPLING),
+                quantization=models.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING),
             )
         return self._query(where, vector, DENSE, params, limit)
 

@@ -1,11 +1,17 @@
 """How Qdrant's search graph is built and walked, for a recall of 0.99 at any size and behind any filter."""
 
+import math
+from typing import NamedTuple
+
 EXACT_UP_TO = 20_000
 """Qdrant scans a filter that leaves this many points, and walks its graph for more. A plain walk can lose nine
 results in ten behind a filter, so it always walks with ACORN, which steps over hidden points."""
 LINKS = 32
 CANDIDATES = 256
 """Twice Qdrant's usual links, from more candidates: with fewer, near copies link only to each other."""
+WIDER = 5
+"""For a second walk, when the first finds only weak matches. The question may then lie among hidden points, as it does
+where access follows subject or language, and the way out of those is long."""
 OVERSAMPLING = 4
 """Scans and walks read int8 vectors. This many times the results are then scored in full."""
 
@@ -15,7 +21,18 @@ def scan_threshold(dimensions: int) -> int:
     return EXACT_UP_TO * dimensions * 4 // 1024
 
 
-def breadth(points: int, passing: int) -> int:
-    """Qdrant's `ef`. It grows with the graph, and again once so few points pass that most have no passing neighbour."""
-    usual = max(160.0, 0.5 * points**0.5)
-    return round(usual * min(8.0, max(1.0, 0.1 * points / max(passing, 1))))
+class Walk(NamedTuple):
+    """From Qdrant's estimates, which count hidden points too: they can move recall, and nothing else."""
+
+    points: int
+    passing: int
+
+    @property
+    def is_scan(self) -> bool:
+        return self.passing <= EXACT_UP_TO
+
+    @property
+    def breadth(self) -> int:
+        """Qdrant's `ef`. It grows with the graph, and again where most points have no neighbour that passes."""
+        usual = max(100.0, 0.4 * math.sqrt(self.points))
+        return round(usual * min(8.0, max(1.0, 0.1 * self.points / max(self.passing, 1))))

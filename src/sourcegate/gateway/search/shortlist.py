@@ -38,8 +38,10 @@ class Pool(NamedTuple):
 def gather(db: Connection, index: Index, scope: Scope, question: Question, limit: int, trace: Trace) -> Pool:
     """Asks for more until what the catalog drops has been made up for."""
     depth = enough = max(DEPTH, 2 * limit)
+    words = question.words
+    weak = -1.0 if question.lapsed else words.scale.floor  # What is out of force is only named.
     while True:
-        hits = retrieve(index, question.where(scope), question.words.vector, question.words.weights, depth)
+        hits = retrieve(index, question.where(scope), words.vector, words.weights, depth, weak)
         trace.done("retrieve", len(hits))
         rechecked = recheck(db, scope, [hit.id for hit in hits]) if hits else {}
         checked = {id_: chunk for id_, chunk in rechecked.items() if question.is_about(chunk)}

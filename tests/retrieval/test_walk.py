@@ -1,0 +1,56 @@
+"""The graph's recall behind a filter, on Edge."""
+
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from sourcegate.retrieval.edge import EdgeIndex
+from sourcegate.retrieval.hybrid import retrieve
+from sourcegate.retrieval.index import Audience, Point, Where
+from sourcegate.retrieval.walk import EXACT_UP_TO
+
+SIZE = 4 * EXACT_UP_TO
+SCATTERED = np.arange(SIZE) % 100
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory):
+    """Each point has one tag from 0 to 99 at random, and one from 100 to 199 by where its subject lies."""
+    chance = np.random.default_rng(0)
+    subjects = chance.normal(size=(2000, 32)) + np.eye(32)[0] * np.repeat([-4, 4], 1000)[:, None]
+    about = chance.integers(2000, size=SIZE)
+    vectors = subjects[about] + chance.normal(0, 0.3, (SIZE, 32))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    by_subject = 100 + about // 20
+    with closing(EdgeIndex(tmp_path_factory.mktemp("graph") / "index", "catalog", "model")) as index:
+        index.upsert(
+            [
+                Point(n, vector, {}, {"tenant": "t", "tag": [n % 100, int(by_subject[n])], "starts": 0, "ends": 9})
+                for n, vector in enumerate(vectors.tolist())
+            ]
+        )
+        index.optimise()
+        yield index, vectors, by_subject
+
+
+def recall(graph, tags, queries, weak):
+    index, vectors, by_subject = graph
+    visible = np.isin(SCATTERED, tags) | np.isin(by_subject, tags)
+    where, shares = Where(Audience("t", frozenset(tags)), 5), []
+    for query in queries:
+        found = {hit.id for hit in retrieve(index, where, query.tolist, {}, 10, weak)}
+        shares.append(len(found & set(np.argsort(-np.where(visible, vectors @ query, -1))[:10])) / 10)
+    return np.mean(shares)
+
+
+@pytest.mark.parametrize("share", [1, 10, 30, 100])
+def test_the_graph_keeps_its_recall_behind_a_filter(graph, share):
+    assert recall(graph, range(share), graph[1][:50], weak=0.8) >= 0.99
+
+
+def test_a_question_that_lies_among_hidden_points_gets_a_wider_walk(graph):
+    _, vectors, by_subject = graph
+    queries = vectors[by_subject >= 150][:50]
+    once, twice = (recall(graph, range(100, 150), queries, weak) for weak in (-1, 0.8))
+    assert once < 0.98 <= twice
