@@ -15,10 +15,11 @@ DEPTH, WIDE, LARGE = 50, 5000, 50_000
 
 
 def organisation(data, folder):
-    """Document n is open to its own user and to one of 20,000 teams: 100,000 distinct rules."""
+    """Document n is open to its own user, to one of 20,000 teams, and perhaps to staff: 100,000 distinct rules."""
     groups = {f"team{n}": [f"user:u{n + 20_000 * k}" for k in range(USERS // 20_000)] for n in range(20_000)}
     for n in range(WIDE):
         groups[f"team{n}"].append("user:wide")
+    groups["staff"] = ["user:usual"]
     groups["large"] = [f"user:u{n}" for n in range(LARGE)]
     groups["team0"].append("group:large")
     groups |= {f"level{n}": [f"group:level{(n + 1) % DEPTH}"] for n in range(DEPTH)}
@@ -27,21 +28,27 @@ def organisation(data, folder):
     (folder / "groups.json").write_text(json.dumps(groups))
     with closing(common.open_store(folder / "store")) as store:
         records = (
-            {"id": f"d{n}", "text": text, "allow": [f"user:u{n}", f"group:team{n % 20_000}"]}
+            {
+                "id": f"d{n}",
+                "text": text,
+                "allow": [f"user:u{n}", f"group:team{n % 20_000}", *["group:staff"] * (n % 4 == 3)],
+            }
             for n, text in enumerate(common.passages(data, RULES))
         )
         blended = common.Blended(store.encoder, common.real_passages(data, 500))
         common.fill(store, common.write_jsonl(folder / "corpus.jsonl", records), blended)
-        keys = {user: common.do(store, "key_create", user=user).key for user in ("u7", "wide", "deep")}
+        keys = {user: common.do(store, "key_create", user=user).key for user in ("u7", "wide", "deep", "usual")}
         admin = common.do(store, "key_create", user="root", role="administrator").key
     print(
         f"Loading {len(groups):,} groups: {common.command(store.folder, 'group', 'load', folder / 'groups.json'):.1f} s"
     )
     queries = common.questions(data, 30)
+    print(f"A cold search: {common.command(store.folder, 'search', queries[0], '--as', 'usual'):.1f} s")
     with common.gateway(store.folder) as client:
         for user, title, expected in (
             ("u7", "In a group of 50,000", 10),
             ("deep", "50 deep, in a cycle", 5),
+            ("usual", "In one group that a quarter of the rules name", 25_000),
             ("wide", "In 5,000 groups", 25_000),
         ):
             listed = client("POST /v1/list", keys[user], limit=100_000)["documents"]

@@ -44,7 +44,7 @@ def fill(index, size, real, blended):
                 {term: weight / (1 + n // len(real) / 50) for term, weight in weights[n % len(real)].items()},
                 {
                     "tenant": "t",
-                    "tag": tags[n],
+                    "keys": tags[n],
                     "counted": sampling.marks(tags[n], range(sampling.depth_of(str(n)))),
                     "starts": 0,
                     "ends": 9,
@@ -56,12 +56,12 @@ def fill(index, size, real, blended):
     index.optimise()
 
 
-def measure(index, groups, asked, floor):
+def measure(index, groups, asked, scale):
     where = Where(Audience("t", frozenset(groups)), 5)
-    seconds = [timed(retrieve, index, where, vector.copy, terms, DEPTH, floor) for vector, terms in asked * 2]
+    seconds = [timed(retrieve, index, where, vector.copy, terms, DEPTH, scale) for vector, terms in asked * 2]
     shares = []
     for vector, _ in asked:
-        found = {hit.id for hit in retrieve(index, where, vector.copy, {}, DEPTH, floor)}
+        found = {hit.id for hit in retrieve(index, where, vector.copy, {}, DEPTH, scale)}
         if exact := index.nearest(where, vector, 10):
             shares.append(len(exact.keys() & found) / len(exact))
     return f"{milliseconds(seconds[len(asked) :])[0]:.1f} ms, {np.mean(shares):.3f}" if shares else ""
@@ -76,7 +76,7 @@ def main():
         real = common.real_passages(args.data, 2500)
         blended = common.Blended(store.encoder, real)
         asked = [(store.encoder.query(text).tolist(), query_weights(text)) for text in common.questions(args.data, 120)]
-        floor = store.scale_of(store.catalog.model).floor
+        scale = store.scale_of(store.catalog.model)
 
         def rows():
             for size in args.sizes:
@@ -84,7 +84,7 @@ def main():
                     fill(index, size, real, blended)
                     for access, first in (("At random", 0), ("By subject", corpus.GROUPS)):
                         groups = ([first + group for group in corpus.groups_of(share)] for share in SHARES)
-                        yield f"{size:,}", access, *(measure(index, own, asked, floor) for own in groups)
+                        yield f"{size:,}", access, *(measure(index, own, asked, scale) for own in groups)
 
         common.table(("Points", "Access", *(f"{share:.1%} visible" for share in SHARES)), rows())
 

@@ -7,7 +7,8 @@ from sourcegate.retrieval.index import Filters
 
 
 def remove_filter(monkeypatch):
-    monkeypatch.setattr(Filters, "_readable", lambda *_: qdrant_edge.Filter())
+    conditions = Filters._conditions
+    monkeypatch.setattr(Filters, "_conditions", lambda *args: conditions(*args) if len(args) > 2 else ([], []))
 
 
 def remove_recheck(monkeypatch):

@@ -79,7 +79,7 @@ def test_filter_first_then_recheck_and_refill(query):
             store.searching() as (db, index),
         ):
             open_tag = db.exec_driver_sql("SELECT tag FROM chunk WHERE id = 63").scalar()
-            index.set_payload(list(range(1, 61)), {"tag": open_tag})
+            index.set_payload(list(range(1, 61)), {"keys": [open_tag]})
         assert sorted(found["document"] for found in site.search(query)["evidence"]) == ["v0", "v1", "v2"]
 
 

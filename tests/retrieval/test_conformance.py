@@ -35,10 +35,11 @@ def index(open_index):
     opened.close()
 
 
-def point(id_, dense=EAST, sparse=None, **payload):
+def point(id_, dense=EAST, sparse=None, shared=(), **payload):
     usual = {"tenant": "t", "tag": 1, "starts": 0, "ends": 100, "facets": []}
-    counted = sampling.marks([payload.get("tag", 1)], range(sampling.depth_of(str(id_))))
-    return Point(id_, dense, sparse or {7: 1.0}, {**usual, "counted": counted, **payload})
+    keys = [payload.get("tag", 1), *shared]
+    counted = sampling.marks(keys, range(sampling.depth_of(str(id_))))
+    return Point(id_, dense, sparse or {7: 1.0}, {**usual, "keys": keys, "counted": counted, **payload})
 
 
 def where(tags=(1,), at=50, within=None, without=(), **more):
@@ -78,12 +79,21 @@ def test_both_legs_obey_every_part_of_the_filter(index):
     assert both(index, where(timeless=9)) == {1, 4, 6}
     assert both(index, where(facets=((8, 9), (big,)))) == {6}
     assert both(index, where(ids=[1, 2, 3])) == {1}
+    assert both(index, where(lapsed=True)) == {4, 5}
+
+
+def test_a_shared_key_admits_all_but_refused_and_undecided_tags_and_counts_no_others(index):
+    shared = 2**60 - 1
+    index.upsert([point(tag, sparse={tag: 1.0, 7: 1.0}, tag=tag, shared=[shared] * (tag < 6)) for tag in range(1, 7)])
+    short = Where(Audience("t", frozenset([shared, 1]), refused=frozenset([2]), newest=4), 50)
+    assert both(index, short) == {1, 3, 4}
+    assert index.matching(short, {1: 1.0, 7: 1.0}, 9) == index.matching(where(tags=(1, 3, 4)), {1: 1.0, 7: 1.0}, 9)
 
 
 def test_changes_apply_and_outlive_the_process(open_index):
     index = open_index()
     index.upsert([point(1), point(2), point(3)])
-    index.set_payload([2], {"tag": 5})
+    index.set_payload([2], {"keys": [5]})
     index.delete([3, 99])
     index.revision = 12
     index.close()

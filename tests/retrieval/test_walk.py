@@ -8,6 +8,7 @@ import pytest
 from sourcegate.retrieval.edge import EdgeIndex
 from sourcegate.retrieval.hybrid import retrieve
 from sourcegate.retrieval.index import Audience, Point, Where
+from sourcegate.retrieval.scales import Scale
 from sourcegate.retrieval.walk import EXACT_UP_TO
 
 SIZE = 4 * EXACT_UP_TO
@@ -26,7 +27,7 @@ def graph(tmp_path_factory):
     with closing(EdgeIndex(tmp_path_factory.mktemp("graph") / "index", "catalog", "model")) as index:
         index.upsert(
             [
-                Point(n, vector, {}, {"tenant": "t", "tag": [n % 100, int(by_subject[n])], "starts": 0, "ends": 9})
+                Point(n, vector, {}, {"tenant": "t", "keys": [n % 100, int(by_subject[n])], "starts": 0, "ends": 9})
                 for n, vector in enumerate(vectors.tolist())
             ]
         )
@@ -34,23 +35,23 @@ def graph(tmp_path_factory):
         yield index, vectors, by_subject
 
 
-def recall(graph, tags, queries, weak):
+def recall(graph, tags, queries, floor):
     index, vectors, by_subject = graph
     visible = np.isin(SCATTERED, tags) | np.isin(by_subject, tags)
     where, shares = Where(Audience("t", frozenset(tags)), 5), []
     for query in queries:
-        found = {hit.id for hit in retrieve(index, where, query.tolist, {}, 10, weak)}
+        found = {hit.id for hit in retrieve(index, where, query.tolist, {}, 10, Scale(0, floor))}
         shares.append(len(found & set(np.argsort(-np.where(visible, vectors @ query, -1))[:10])) / 10)
     return np.mean(shares)
 
 
 @pytest.mark.parametrize("share", [1, 10, 30, 100])
 def test_the_graph_keeps_its_recall_behind_a_filter(graph, share):
-    assert recall(graph, range(share), graph[1][:50], weak=0.8) >= 0.99
+    assert recall(graph, range(share), graph[1][:50], floor=0.8) >= 0.99
 
 
 def test_a_question_that_lies_among_hidden_points_gets_a_wider_walk(graph):
     _, vectors, by_subject = graph
     queries = vectors[by_subject >= 150][:50]
-    once, twice = (recall(graph, range(100, 150), queries, weak) for weak in (-1, 0.8))
+    once, twice = (recall(graph, range(100, 150), queries, floor) for floor in (-1, 0.8))
     assert once < 0.98 <= twice

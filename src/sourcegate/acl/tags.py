@@ -2,8 +2,39 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from sourcegate.acl.principals import EVERYONE
 from sourcegate.acl.rules import Caller, Rules, refusal
+
+MOST_GRANTEES = 16
+
+
+def grantees(rules: Rules) -> tuple[str, ...]:
+    """A few principals of which each reader is one, or none where the rules give no such list.
+
+    It decides nothing: it lets a filter say "granted to these, except those tags" in place of a long list of tags.
+    """
+    lists = [rule.allow for rule in rules if rule.allow is not None and rule.since is None and rule.until is None]
+    short = [allow for allow in lists if len(allow) <= MOST_GRANTEES]
+    return min(short, key=_reach, default=())
+
+
+def _reach(allow: tuple[str, ...]) -> tuple[bool, int, tuple[str, ...]]:
+    return EVERYONE in allow, sum(named.startswith("group:") for named in allow), allow
+
+
+class Shorthand(NamedTuple):
+    """A set of tags, as: those up to `newest` that have one of these grantees, and `also`, but not `refused`."""
+
+    grantees: frozenset[str]
+    also: frozenset[int]
+    refused: frozenset[int]
+    newest: int
+
+    @property
+    def size(self) -> int:
+        return len(self.grantees) + len(self.also) + len(self.refused)
 
 
 @dataclass(frozen=True)
@@ -24,6 +55,7 @@ class TagTable:
         self._rules: dict[int, Rules] = {}
         self._order: list[int] = []
         self._naming: defaultdict[str, list[int]] = defaultdict(list)
+        self._granted: defaultdict[str, list[int]] = defaultdict(list)
         self._timed: list[int] = []
         self._moments: set[int] = set()
 
@@ -36,6 +68,8 @@ class TagTable:
         self._order.append(tag)
         for named in {named for rule in rules for named in (*(rule.allow or ()), *rule.deny)}:
             self._naming[named].append(tag)
+        for named in grantees(rules):
+            self._granted[named].append(tag)
         if moments := {moment for rule in rules for moment in (rule.since, rule.until) if moment is not None}:
             self._timed.append(tag)
             self._moments |= moments
@@ -55,3 +89,8 @@ class TagTable:
         flipped = (kept & doubtful) ^ admitted
         until = min((moment for moment in self._moments if moment > now), default=float("inf"))
         return Readable(caller, kept ^ flipped if flipped else kept, len(self._order), now, until)
+
+    def shorthand(self, readable: Readable) -> Shorthand:
+        named = frozenset(self._granted.keys() & readable.caller.principals)
+        granted = frozenset().union(*map(self._granted.__getitem__, named))
+        return Shorthand(named, readable.tags - granted, granted - readable.tags, self.last)

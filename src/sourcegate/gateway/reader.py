@@ -78,7 +78,7 @@ class Reader:
             now = dates.now()
             moment = dates.moment_of(request.as_of, zone, now)
             scope = self._store.scopes.of(db, self._identity, now)
-            trace.done("scope", len(scope.audience.tags))
+            trace.done("scope", len(scope.readable.tags))
             question = Question(words, moment, request.version, request.as_of is not None, wanted(request.filter))
             if isinstance(request, models.Ablated) and request.without:
                 question = ablate(question, request.without)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, select
 
@@ -20,6 +20,10 @@ from sourcegate.indexing import facets
 from sourcegate.retrieval.index import Audience
 
 MOST_CACHED = 512
+LONG_LIST = 200
+"""Tags. Each 1,000 in a filter add about a millisecond to a search."""
+SHORTER = 0.5
+"""A shorthand is used if it is under this share of the list: it has more conditions for each point to meet."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,10 @@ class Scope:
         """The catalog's own check of a chunk, which no text is read without."""
         if chunk.instruction_like and facets.INSTRUCTION_LIKE in self.audience.without:
             return False
-        return chunk.tag in self.audience.tags and self._reaches(chunk)
+        return chunk.tag in self.readable.tags and self._reaches(chunk)
 
     def admits_part(self, version: Record) -> bool:
-        return not self.audience.tags.isdisjoint(load(version.tags)) and self._reaches(version)
+        return not self.readable.tags.isdisjoint(load(version.tags)) and self._reaches(version)
 
     def _reaches(self, version: Record) -> bool:
         caller = self.readable.caller
@@ -104,12 +108,20 @@ class Scopes:
             for tag, rules in db.execute(added.order_by(tags.c.id)):
                 table.add(tag, as_rules(load(rules)))
             readable = table.readable(caller, now, before.readable if before else None)
-            within = None if caller.paths is None else frozenset(map(facets.place, caller.paths))
-            without = [*map(facets.place, caller.blocked), *[facets.INSTRUCTION_LIKE] * self._withhold]
+            alike = before and (before.readable.caller, before.readable.tags) == (caller, readable.tags)
+            audience = before.audience if before and alike else self._audience(tenant, table, readable)
             self._cached.pop(key, None)
-            scope = self._cached[key] = Scope(
-                revision, readable, Audience(tenant, readable.tags, within, frozenset(without))
-            )
+            scope = self._cached[key] = Scope(revision, readable, audience)
             if len(self._cached) > MOST_CACHED:
                 del self._cached[next(iter(self._cached))]
         return scope
+
+    def _audience(self, tenant: str, table: TagTable, readable: Readable) -> Audience:
+        caller = readable.caller
+        within = None if caller.paths is None else frozenset(map(facets.place, caller.paths))
+        without = [*map(facets.place, caller.blocked), *[facets.INSTRUCTION_LIKE] * self._withhold]
+        audience = Audience(tenant, readable.tags, within, frozenset(without))
+        if len(readable.tags) > LONG_LIST and (short := table.shorthand(readable)).size < SHORTER * len(readable.tags):
+            keys = short.also.union(facets.grantee(tenant, principal) for principal in short.grantees)
+            return replace(audience, keys=keys, refused=short.refused, newest=short.newest)
+        return audience

@@ -31,6 +31,12 @@ def attribute(key: str, value: object) -> int:
     return facet("metadata", fold(key), fold(str(value)))
 
 
+@lru_cache(maxsize=100_000)
+def grantee(tenant: str, principal: str) -> int:
+    """A key that all points granted to the principal share. It lies above every tag, with room for its sample marks."""
+    return facet("grantee", tenant, principal) >> 4 | 1 << 59
+
+
 def facets_of(chunk: Record) -> frozenset[int]:
     own = _of_version(chunk.document, chunk.source, chunk.path, chunk.label, chunk.attributes)
     return own | {INSTRUCTION_LIKE} if chunk.instruction_like else own

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sourcegate.retrieval.index import Index, Scores, Where
+from sourcegate.retrieval.scales import Scale
 from sourcegate.retrieval.terms import Sparse
-from sourcegate.retrieval.walk import WIDER
 
 STEPS = 128
 """BM25 scores are rounded to this many steps for each factor of e."""
@@ -25,12 +25,17 @@ class Hit(NamedTuple):
 
 
 def retrieve(
-    index: Index, where: Where, vector: Callable[[], list[float]], weights: Sparse, depth: int, weak: float = -1.0
+    index: Index,
+    where: Where,
+    vector: Callable[[], list[float]],
+    weights: Sparse,
+    depth: int,
+    scale: Scale | None = None,
 ) -> list[Hit]:
     """About `depth` points from each leg, with both scores of each.
 
-    `vector` is awaited after the lexical leg. An empty one leaves that leg on its own. If no cosine reaches `weak`,
-    the dense leg looks harder.
+    `vector` is awaited after the lexical leg. An empty one leaves that leg on its own. Given the model's `scale`,
+    the dense leg looks harder when it finds only weak matches.
     """
 
     def nearest(breadth: int | None) -> Scores:
@@ -41,8 +46,8 @@ def retrieve(
     if not vector():
         return [Hit(point, 1.0, score) for point, score in bm25.items()]
     cosines = nearest(walk.breadth)
-    if not walk.is_scan and max(cosines.values(), default=-1.0) < weak:
-        cosines = nearest(WIDER * walk.breadth)
+    if scale and (wider := walk.wider(max(cosines.values(), default=-1.0), scale)):
+        cosines = nearest(wider)
     if len(cosines) < depth // 2 <= len(bm25):  # The walk was cut off from points that are known to be there.
         cosines = nearest(None)
     if missing := bm25.keys() - cosines.keys():

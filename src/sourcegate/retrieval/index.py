@@ -15,8 +15,8 @@ FORMAT = 2
 DENSE = "dense"
 SPARSE = "bm25"
 KEYWORD_FIELDS = ("tenant",)
-MATCHED_FIELDS = ("tag", "counted", "facets")
-RANGE_FIELDS = ("starts", "ends")
+MATCHED_FIELDS = ("keys", "counted", "facets")
+RANGE_FIELDS = ("starts", "ends", "tag")
 DAY = 24 * 3600 * 1000
 
 Scores = dict[int, float]
@@ -44,10 +44,15 @@ class Audience:
     """The points that a caller may read."""
 
     tenant: str
-    tags: frozenset[int]
+    keys: frozenset[int]
+    """A point must have one of these. Its keys are its access tag and, for a shorter list, some that it shares."""
     within: frozenset[int] | None = None
     """If given, a point must have one of these facets."""
     without: frozenset[int] = frozenset()
+    refused: frozenset[int] = frozenset()
+    """Keys that a point must not have."""
+    newest: int | None = None
+    """With shared keys: the last tag that was decided. Another worker may have written later ones since."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,7 @@ class Filters:
     ) -> None:
         """`count` gives the number of points that pass a filter: exactly, or else by Qdrant's quick estimate."""
         self._models, self._range, self._has_id, self._count = models, range_, has_id, count
-        self.readable = lru_cache(maxsize=128)(self._readable)
+        self._readable = lru_cache(maxsize=128)(self._conditions)
         self.corpus = lru_cache(maxsize=128)(self._corpus)
         self._walk = lru_cache(maxsize=128)(self._estimate)
 
@@ -117,47 +122,55 @@ class Filters:
         return Walk(self._count(None, False), self._count(self.where(where), False))
 
     def _corpus(self, audience: Audience, revision: int) -> Any:
-        """What IDF is counted over. A tag belongs to one tenant, and each further condition would cost a pass.
+        """What IDF is counted over. A key belongs to one tenant, and each further condition would cost a pass.
 
         A file's earlier states are not `counted`: otherwise an edit to a hidden section, which repeats the
         visible ones in a new version, would move their scores. `revision` is there for the cache.
         """
 
         def sample(level: int) -> Any:
-            return self._limited(audience, self._any("counted", sampling.marks(audience.tags, [level])))
+            must, must_not = self._conditions(audience, level)
+            return self._models.Filter(must=must, must_not=must_not or None)
 
         return sample(sampling.level_for(lambda level: self._count(sample(level), True)))
 
-    def _readable(self, audience: Audience) -> Any:
-        return self._limited(audience, self._any("tag", audience.tags))
-
-    def _limited(self, audience: Audience, tagged: Any) -> Any:
+    def _conditions(self, audience: Audience, level: int | None = None) -> tuple[list[Any], list[Any]]:
+        """What a readable point must and must not meet; with `level`, one that is in that sample."""
         # Never `should`: an empty one matches everything, while an empty MatchAny matches nothing.
-        must = [tagged]
+        keys = audience.keys
+        must = [self._any("keys", keys) if level is None else self._any("counted", sampling.marks(keys, [level]))]
         if audience.within is not None:
             must.append(self._any("facets", audience.within))
-        must_not = [self._any("facets", audience.without)] if audience.without else None
-        return self._models.Filter(must=must, must_not=must_not)
+        must_not = [
+            self._any(field, values)
+            for field, values in (("facets", audience.without), ("keys", audience.refused))
+            if values
+        ]
+        if audience.newest is not None:
+            must_not.append(self._beyond("tag", gt=audience.newest))
+        return must, must_not
 
     def where(self, where: Where) -> Any:
         models = self._models
-        # Said in the negative: Qdrant sizes a range by walking it, and nearly every point is outside these two.
-        untimely = [
-            models.FieldCondition(key="starts", range=self._range(gt=where.at)),
-            models.FieldCondition(key="ends", range=self._range(lte=where.at)),
-        ]
-        timely = models.Filter(should=untimely) if where.lapsed else models.Filter(must_not=untimely)
-        if where.timeless is not None:
-            timely = models.Filter(should=[self._any("facets", [where.timeless]), timely])
-        return models.Filter(
-            must=[
-                *([] if where.ids is None else [self._has_id(where.ids)]),
-                self.readable(where.audience),
-                models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)),
-                *([] if where.at is None else [timely]),
-                *(self._any("facets", group) for group in where.facets),
-            ]
-        )
+        must, must_not = map(list, self._readable(where.audience))
+        must.append(models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)))
+        must += (self._any("facets", group) for group in where.facets)
+        if where.ids is not None:
+            must.insert(0, self._has_id(where.ids))
+        if where.at is not None:
+            # Said in the negative: Qdrant sizes a range by walking it, and nearly every point is outside these two.
+            untimely = [self._beyond("starts", gt=where.at), self._beyond("ends", lte=where.at)]
+            if where.lapsed:
+                must.append(models.Filter(should=untimely))
+            elif where.timeless is not None:
+                timeless = self._any("facets", [where.timeless])
+                must.append(models.Filter(should=[timeless, models.Filter(must_not=untimely)]))
+            else:
+                must_not += untimely
+        return models.Filter(must=must, must_not=must_not or None)
+
+    def _beyond(self, key: str, **bound: int) -> Any:
+        return self._models.FieldCondition(key=key, range=self._range(**bound))
 
     def _any(self, key: str, values: Collection[int]) -> Any:
         return self._models.FieldCondition(key=key, match=self._models.MatchAny(any=list(values)))

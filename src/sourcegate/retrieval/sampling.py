@@ -5,7 +5,7 @@ keeps a quarter of the one before. A passage's own citation decides which levels
 passages decides which level is used, so hidden text has no part in either.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from zlib import crc32
 
 LEVELS = 8
@@ -21,9 +21,9 @@ def depth_of(citation: str) -> int:
     return sum(drawn % 4**level == 0 for level in range(LEVELS))
 
 
-def marks(tags: Iterable[int], levels: Iterable[int]) -> list[int]:
-    """One number for a tag at a level, so that one look-up finds a caller's sample."""
-    return [tag * LEVELS + level for level in levels for tag in tags]
+def marks(keys: Collection[int], levels: Iterable[int]) -> list[int]:
+    """One number for a key at a level, so that one look-up finds a caller's sample."""
+    return [key * LEVELS + level for level in levels for key in keys]
 
 
 def level_for(count: Callable[[int], int]) -> int:

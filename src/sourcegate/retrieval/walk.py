@@ -3,15 +3,14 @@
 import math
 from typing import NamedTuple
 
+from sourcegate.retrieval.scales import Scale
+
 EXACT_UP_TO = 20_000
 """Qdrant scans a filter that leaves this many points, and walks its graph for more. A plain walk can lose nine
 results in ten behind a filter, so it always walks with ACORN, which steps over hidden points."""
 LINKS = 32
 CANDIDATES = 256
 """Twice Qdrant's usual links, from more candidates: with fewer, near copies link only to each other."""
-WIDER = 5
-"""For a second walk, when the first finds only weak matches. The question may then lie among hidden points, as it does
-where access follows subject or language, and the way out of those is long."""
 OVERSAMPLING = 4
 """Scans and walks read int8 vectors. This many times the results are then scored in full."""
 
@@ -28,11 +27,19 @@ class Walk(NamedTuple):
     passing: int
 
     @property
-    def is_scan(self) -> bool:
-        return self.passing <= EXACT_UP_TO
-
-    @property
     def breadth(self) -> int:
         """Qdrant's `ef`. It grows with the graph, and again where most points have no neighbour that passes."""
         usual = max(100.0, 0.4 * math.sqrt(self.points))
         return round(usual * min(8.0, max(1.0, 0.1 * self.points / max(self.passing, 1))))
+
+    def wider(self, best: float, scale: Scale) -> int | None:
+        """The breadth of a second walk, if the best cosine of the first is weak for a graph of this size.
+
+        The question may then lie among hidden points, as it does where access follows subject or language, and the
+        way out of those is long.
+        """
+        if self.passing <= EXACT_UP_TO or self.passing > 0.9 * self.points:
+            return None
+        growth = math.log10(max(self.points / 100_000, 1.0))
+        weak = scale.floor + 0.25 * growth * (scale.floor - scale.unrelated)
+        return round(self.breadth * 5 * (1 + growth)) if best < weak else None

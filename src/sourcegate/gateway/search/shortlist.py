@@ -39,9 +39,9 @@ def gather(db: Connection, index: Index, scope: Scope, question: Question, limit
     """Asks for more until what the catalog drops has been made up for."""
     depth = enough = max(DEPTH, 2 * limit)
     words = question.words
-    weak = -1.0 if question.lapsed else words.scale.floor  # What is out of force is only named.
+    scale = None if question.lapsed else words.scale  # What is out of force is only named: one walk will do.
     while True:
-        hits = retrieve(index, question.where(scope), words.vector, words.weights, depth, weak)
+        hits = retrieve(index, question.where(scope), words.vector, words.weights, depth, scale)
         trace.done("retrieve", len(hits))
         rechecked = recheck(db, scope, [hit.id for hit in hits]) if hits else {}
         checked = {id_: chunk for id_, chunk in rechecked.items() if question.is_about(chunk)}
