@@ -1,11 +1,11 @@
 """Both legs of a search, giving the same candidates and scores whatever lies outside the filter."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import NamedTuple
 
-from sourcegate.retrieval.index import Index, Scores, Where
+from sourcegate.retrieval.index import Audience, Index, Scores, Where
 from sourcegate.retrieval.scales import Scale
 from sourcegate.retrieval.terms import Sparse
 
@@ -31,28 +31,35 @@ def retrieve(
     weights: Sparse,
     depth: int,
     scale: Scale | None = None,
+    meanwhile: Callable[[Collection[int]], Audience] | None = None,
 ) -> list[Hit]:
     """About `depth` points from each leg, with both scores of each.
 
-    `vector` is awaited after the lexical leg. An empty one leaves that leg on its own. Given the model's `scale`,
-    the dense leg looks harder when it finds only weak matches.
+    `vector` is awaited after the lexical leg. An empty one leaves that leg on its own. Before that, `meanwhile` gets
+    the lexical leg's points, and returns an audience with just the keys of those that are wanted, which is quicker.
     """
-
-    def nearest(breadth: int | None) -> Scores:
-        return _top(lambda limit: index.nearest(where, vector(), limit, breadth), depth)[0]
-
     bm25, last = _top(lambda limit: _steady(index, where, weights, limit), depth) if weights else ({}, 0.0)
-    walk = index.walk(where)
+    audience = meanwhile(bm25) if meanwhile else where.audience
     if not vector():
         return [Hit(point, 1.0, score) for point, score in bm25.items()]
+    cosines = _nearest(index, where, vector(), depth, scale, len(bm25))
+    if missing := bm25.keys() - cosines.keys():
+        cosines |= index.nearest(replace(where, audience=audience, ids=missing), vector(), len(missing))
+    return [Hit(point, cosine, bm25.get(point, UNSEEN * last)) for point, cosine in cosines.items()]
+
+
+def _nearest(index: Index, where: Where, vector: list[float], depth: int, scale: Scale | None, known: int) -> Scores:
+    """So many points are `known` to pass the filter. Given the model's `scale`, weak matches get a second walk."""
+
+    def nearest(breadth: int | None) -> Scores:
+        return _top(lambda limit: index.nearest(where, vector, limit, breadth), depth)[0]
+
+    walk = index.walk(where)
     cosines = nearest(walk.breadth)
     if scale and (wider := walk.wider(max(cosines.values(), default=-1.0), scale)):
         cosines = nearest(wider)
-    if len(cosines) < depth // 2 <= len(bm25):  # The walk was cut off from points that are known to be there.
-        cosines = nearest(None)
-    if missing := bm25.keys() - cosines.keys():
-        cosines |= index.nearest(replace(where, ids=missing), vector(), len(missing))
-    return [Hit(point, cosine, bm25.get(point, UNSEEN * last)) for point, cosine in cosines.items()]
+    cut_off = len(cosines) < depth // 2 <= known
+    return nearest(None) if cut_off else cosines
 
 
 def _steady(index: Index, where: Where, weights: Sparse, limit: int) -> Scores:

@@ -152,7 +152,8 @@ class Filters:
 
     def where(self, where: Where) -> Any:
         models = self._models
-        must, must_not = map(list, self._readable(where.audience))
+        readable = self._readable if where.ids is None else self._conditions  # One for a few ids is used once.
+        must, must_not = map(list, readable(where.audience))
         must.append(models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)))
         must += (self._any("facets", group) for group in where.facets)
         if where.ids is not None:

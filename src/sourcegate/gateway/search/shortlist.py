@@ -1,5 +1,6 @@
 """Retrieve and recheck: the chunks that may answer, best first."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -13,7 +14,7 @@ from sourcegate.gateway.search.trace import Trace
 from sourcegate.retrieval.floor import is_relevant
 from sourcegate.retrieval.fusion import NEAR_BEST, fuse
 from sourcegate.retrieval.hybrid import Hit, retrieve
-from sourcegate.retrieval.index import Index
+from sourcegate.retrieval.index import Audience, Index
 
 DEPTH = 30
 JUDGED = 8
@@ -40,19 +41,30 @@ def gather(db: Connection, index: Index, scope: Scope, question: Question, limit
     depth = enough = max(DEPTH, 2 * limit)
     words = question.words
     scale = None if question.lapsed else words.scale  # What is out of force is only named: one walk will do.
+    offered: set[int] = set()
+    passed: dict[int, Record] = {}
+
+    def check(ids: Collection[int]) -> None:
+        if new := [id_ for id_ in ids if id_ not in offered]:
+            offered.update(new)
+            passed.update({id_: chunk for id_, chunk in recheck(db, scope, new).items() if question.is_about(chunk)})
+
+    def meanwhile(ids: Collection[int]) -> Audience:
+        check(ids)
+        return Audience(scope.audience.tenant, frozenset(chunk.tag for chunk in passed.values()))
+
     while True:
-        hits = retrieve(index, question.where(scope), words.vector, words.weights, depth, scale)
+        hits = retrieve(index, question.where(scope), words.vector, words.weights, depth, scale, meanwhile)
         trace.done("retrieve", len(hits))
-        rechecked = recheck(db, scope, [hit.id for hit in hits]) if hits else {}
-        checked = {id_: chunk for id_, chunk in rechecked.items() if question.is_about(chunk)}
-        if question.label is not None:
-            checked = _latest(checked)
-        dropped = len(hits) - len(checked)
-        if depth >= enough + dropped or len(checked) >= 2 * enough:
-            trace.fates |= {hit.id: (None, "failed_recheck") for hit in hits if hit.id not in checked}
-            trace.done("recheck", len(checked))
-            return Pool({hit.id: hit for hit in hits if hit.id in checked}, checked)
-        depth = enough + 2 * dropped
+        check([hit.id for hit in hits])
+        kept = passed if question.label is None else _latest(passed)
+        dropped = offered - kept.keys()
+        if depth >= enough + len(dropped) or len(kept) >= 2 * enough:
+            found = {hit.id: hit for hit in hits if hit.id in kept}
+            trace.fates |= dict.fromkeys(sorted(dropped), (None, "failed_recheck"))
+            trace.done("recheck", len(found))
+            return Pool(found, kept)
+        depth = enough + 2 * len(dropped)
 
 
 def shortlist(db: Connection, scope: Scope, words: Words, pool: Pool, limit: int, trace: Trace) -> list[Candidate]:
