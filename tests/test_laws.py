@@ -13,6 +13,8 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from sourcegate.acl.rules import Caller, Rule, refusal
+from sourcegate.acl.tags import TagTable, grantees
+from sourcegate.gateway import scope
 from sourcegate.gateway.store import Store
 from sourcegate.retrieval.edge import EdgeIndex
 from sourcegate.settings import load_settings
@@ -26,6 +28,9 @@ sentences = st.lists(st.sampled_from(WORDS), min_size=2, max_size=9).map(lambda 
 queries = st.lists(st.sampled_from(WORDS), min_size=2, max_size=5).map(" ".join)
 principals = st.sampled_from(["everyone", "user:a", "user:b", "group:a", "group:b"])
 named = st.lists(principals, max_size=3).map(tuple)
+timed_rules = st.builds(
+    Rule, st.just(""), st.none() | named, named, st.just(0), st.none() | st.just(1), st.none() | st.just(2)
+)
 SEARCH = "POST /v1/search"
 
 
@@ -44,6 +49,43 @@ def test_closed_by_default(rules, held):
     denied = any(held & set(rule.deny) for rule in rules)
     expected = bool(allows) and all(held & allow for allow in allows) and not denied
     assert (refusal(tuple(rules), Caller(held, held), 0) is None) == expected
+
+
+@given(
+    st.lists(st.lists(timed_rules, max_size=3).map(tuple), max_size=12), st.frozensets(principals), st.integers(0, 2)
+)
+def test_filter_first_in_shorthand_names_exactly_the_readable_tags(tagged, held, now):
+    table = TagTable()
+    for tag, own in enumerate(tagged, 1):
+        table.add(tag, own)
+    caller = Caller(held, held)
+    short = table.shorthand(table.readable(caller, now))
+    for tag, own in enumerate(tagged, 1):
+        matched = tag in short.also or not short.grantees.isdisjoint(grantees(own))
+        assert (matched and tag not in short.refused) == (refusal(own, caller, now) is None)
+
+
+def test_filter_first_in_shorthand_gives_the_same_packets_and_shows_qdrant_nothing_hidden(site, monkeypatch):
+    def record(n):
+        allow = [f"user:owner{n}", *(["group:staff"] if n % 3 else ["user:bob"])]
+        allow += [f"user:reader{k}" for k in range(20)] * (n == 1)
+        return {"id": f"d{n}", "text": f"loan {WORDS[n % 12]} {n}.", "allow": allow, "deny": ["user:ann"] * (n == 2)}
+
+    returned, audiences, ask = set(), [], EdgeIndex._query
+
+    def spy(index, where, *args):
+        audiences.append(where.audience)
+        returned.update(found := ask(index, where, *args))
+        return found
+
+    site.ok("group", "add", "staff", "user:ann")
+    site.records(*map(record, range(30)))
+    listed = comparable(site.search("loan book fine", "ann", "--limit", 30))
+    monkeypatch.setattr(scope, "LONG_LIST", 0)
+    monkeypatch.setattr(EdgeIndex, "_query", spy)
+    assert comparable(site.search("loan book fine", "ann", "--limit", 30)) == listed
+    assert (len(audiences[0].keys), len(audiences[0].refused)) == (2, 1)
+    assert returned == {n + 1 for n in range(30) if n % 3 and n != 2}
 
 
 def crowded(site, query):

@@ -13,6 +13,8 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
+from sourcegate.gateway import scope
+from sourcegate.gateway.search import shortlist
 from tests import faults
 from tests.model import Edition, Limit, World
 from tests.support import Site, call_tool, front
@@ -200,6 +202,22 @@ def texts(context):
 def test_every_door_agrees():
     run_state_machine_as_test(
         Gateway, settings=settings(max_examples=10, stateful_step_count=14, phases=[Phase.generate])
+    )
+
+
+def test_every_door_agrees_when_tags_are_in_shorthand(monkeypatch):
+    recheck = shortlist.recheck
+
+    def finds_nothing_to_drop(db, own, ids):
+        passed = recheck(db, own, ids)
+        assert passed.keys() == set(ids)
+        return passed
+
+    monkeypatch.setattr(scope, "LONG_LIST", 0)
+    monkeypatch.setattr(scope, "SHORTER", 100)
+    monkeypatch.setattr(shortlist, "recheck", finds_nothing_to_drop)
+    run_state_machine_as_test(
+        Gateway, settings=settings(max_examples=3, stateful_step_count=12, phases=[Phase.generate])
     )
 
 

@@ -16,6 +16,7 @@ from sourcegate.gateway.search.pack import pack
 from sourcegate.gateway.search.passages import span
 from sourcegate.gateway.search.resolve import Resolved
 from sourcegate.indexing.instructions import is_instruction_like
+from sourcegate.retrieval.reranker import ExportedReranker
 from sourcegate.retrieval.terms import Keywords
 from tests.support import front
 
@@ -243,3 +244,15 @@ def test_a_thorough_search_reranks_and_says_so_in_the_log(site):
     scores = [found["score"] for found in packet["evidence"]]
     assert (packet["evidence"][0]["path"], scores) == ("a.md", sorted(scores, reverse=True))
     assert site.ok("audit", "show", packet["receipt"])["detail"]["stages"]["rerank"]["count"] == 2
+
+
+def test_the_cross_encoder_reads_a_short_section_whole_and_nothing_hidden(site, monkeypatch):
+    first, second = (
+        f"{word} may borrow books from the library on any working day. " * 4 for word in ("Staff", "Pupils")
+    )
+    hidden = "# Loans\n<!-- allow: user:bob -->\nA secret about borrowing books."
+    site.publish({"a.md": f"# Loans\n{first}\n\n{second}\n\n{hidden}\n\n# Long\n" + f"{first}\n\n" * 9})
+    read = set()
+    monkeypatch.setattr(ExportedReranker, "logit", lambda _, query, text: read.add(text) or 0.0)
+    site.search("Who may borrow books?", "ann", "--effort", "thorough")
+    assert read == {f"Loans\n{first.strip()}\n{second.strip()}", f"Loans\nLong\n{first.strip()}"}

@@ -92,6 +92,10 @@ def perform(store: Store, identity: Identity, name: str, request: BaseModel) -> 
     if seen := observation.current.get():
         seen.operation = seen.operation or name
     _check_size(request, store.settings)
+    # A process that is already serving reads sooner than a command could load the catalog and the vocabulary.
+    sooner = operation.role == "reader" and identity.door == "cli" and not store.ownership.is_held
+    if sooner and (reply := ask_owner(store, identity, name, request)):
+        return reply
     if not operation.uses_index:
         return _run(store, identity, operation, request)
     while True:

@@ -23,6 +23,11 @@ class Ownership:
         self._listen: Callable[[Path], AbstractContextManager[object]] | None = None
 
     @property
+    def is_held(self) -> bool:
+        """By this process."""
+        return self._file_lock.is_locked
+
+    @property
     def socket(self) -> str | None:
         """Where an owner may be listening."""
         path = os.path.realpath(self._folder / SOCKET)

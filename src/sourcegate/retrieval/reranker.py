@@ -12,8 +12,6 @@ from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_
 from sourcegate.retrieval.scripts import is_unspaced
 
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-RERANKED = 20
-"""How many of the best fused candidates to rescore."""
 
 MAX_QUERY_CHARACTERS = 2048  # the tokenizer pairs every piece cut from the query with every piece cut from the text
 

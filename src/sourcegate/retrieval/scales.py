@@ -1,10 +1,11 @@
 """What a model's cosines mean: where unrelated texts lie, and the floor under which a passage is no evidence."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sourcegate.retrieval.encoder import Encoder
+if TYPE_CHECKING:
+    from sourcegate.retrieval.encoder import Encoder
 
 
 class Scale(NamedTuple):
@@ -30,7 +31,7 @@ _FLOOR = 0.8
 """Where the measured floor lies between the unrelated pairs above (0) and the answered ones (1), a little lowered."""
 
 
-def scale_of(model: str, encoder: Encoder) -> Scale:
+def scale_of(model: str, encoder: "Encoder") -> Scale:
     if model in MEASURED:
         return MEASURED[model]
     questions = np.array([encoder.query(question) for question, _ in _ANSWERED])

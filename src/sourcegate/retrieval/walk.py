@@ -11,7 +11,7 @@ results in ten behind a filter, so it always walks with ACORN, which steps over 
 LINKS = 32
 CANDIDATES = 256
 """Twice Qdrant's usual links, from more candidates: with fewer, near copies link only to each other."""
-OVERSAMPLING = 4
+OVERSAMPLING = 3
 """Scans and walks read int8 vectors. This many times the results are then scored in full."""
 
 
@@ -29,7 +29,7 @@ class Walk(NamedTuple):
     @property
     def breadth(self) -> int:
         """Qdrant's `ef`. It grows with the graph, and again where most points have no neighbour that passes."""
-        usual = max(100.0, 0.4 * math.sqrt(self.points))
+        usual = max(100.0, 0.1 * math.pow(self.points, 0.6))
         return round(usual * min(8.0, max(1.0, 0.1 * self.points / max(self.passing, 1))))
 
     def wider(self, best: float, scale: Scale) -> int | None:

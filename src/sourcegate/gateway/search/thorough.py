@@ -1,5 +1,7 @@
 """`effort: thorough`: the best candidates are read again, by a cross-encoder."""
 
+from typing import TYPE_CHECKING
+
 from sqlalchemy import Connection
 
 from sourcegate.catalog.database import Record
@@ -11,7 +13,12 @@ from sourcegate.gateway.search.shortlist import Candidate
 from sourcegate.gateway.search.trace import Trace
 from sourcegate.indexing.chunking import LARGEST, SHORT
 from sourcegate.indexing.edition import with_context
-from sourcegate.retrieval.reranker import RERANKED, Reranker
+
+if TYPE_CHECKING:
+    from sourcegate.retrieval.reranker import Reranker
+
+RERANKED = 20
+"""How many of the best fused candidates to rescore."""
 
 
 def readings(db: Connection, scope: Scope, best: list[Candidate]) -> list[str]:
@@ -30,7 +37,9 @@ def _reading(db: Connection, scope: Scope, chunk: Record) -> str:
     return with_context(chunk.caption, load(chunk.headings), header, text)
 
 
-def reranked(query: str, best: list[Candidate], texts: list[str], reranker: Reranker, trace: Trace) -> list[Candidate]:
+def reranked(
+    query: str, best: list[Candidate], texts: list[str], reranker: "Reranker", trace: Trace
+) -> list[Candidate]:
     """Those that have a text, in their new order. The others follow, with no higher a score."""
     head, tail = best[: len(texts)], best[len(texts) :]
     scores = reranker.rescore(query, texts, [score for _, score in head])
