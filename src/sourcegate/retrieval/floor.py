@@ -29,13 +29,16 @@ _BARS = {
 QUESTION_BYTES = 30, 60, 240
 PASSAGE_BYTES = 100, 600, 2000
 """The least, the usual and the most that a length counts as."""
+SCRAP_BYTES, SCRAP_SHIFT = 64, 0.3
+"""A scrap of a few words is close to every short question too."""
 
 
 def is_relevant(cosine: float, text: str, question: Keywords, scale: Scale) -> bool:
     """A passage with every word of the question always is."""
     bar = _BARS[question.unspaced, is_unspaced(text)]
-    lengths = bar.question * _length(question.size, *QUESTION_BYTES)
-    lengths += bar.passage * _length(len(text.encode()), *PASSAGE_BYTES)
+    size = len(text.encode())
+    lengths = bar.question * _length(question.size, *QUESTION_BYTES) + bar.passage * _length(size, *PASSAGE_BYTES)
+    lengths += SCRAP_SHIFT * max(0.0, 1 - size / SCRAP_BYTES)
     height = max(scale.floor - scale.unrelated, 0.0)
     short_by = scale.floor + height * (bar.shift + lengths) - cosine
     if short_by <= 0:

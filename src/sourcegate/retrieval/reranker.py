@@ -17,13 +17,13 @@ MAX_QUERY_CHARACTERS = 2048  # the tokenizer pairs every piece cut from the quer
 
 WEIGHT = 0.4
 SPACED_WEIGHT = 0.12
-"""For a search all in a language like English. There the model adds less, and on technical text more of it loses."""
+"""For a question and a passage both in a language like English. There the model adds less, and on technical text more of it loses."""
 TEMPERATURE = 4.0
 """Logits run from about -10 to 10, and a plain sigmoid would flatten the differences among good passages."""
 
 
 class Reranker:
-    """A sentence-transformers CrossEncoder, by name or folder. Thread-safe; no logit depends on another candidate."""
+    """A sentence-transformers CrossEncoder, by name or folder. Thread-safe; no score depends on another candidate."""
 
     def __init__(self, model: str, cache: Path) -> None:
         self._model = load("reranker", model, cache, ExportedReranker)
@@ -33,8 +33,10 @@ class Reranker:
         distinct = list(dict.fromkeys(texts))
         read = on_all_cores(partial(self._model.logit, as_models_read(query)), list(map(as_models_read, distinct)))
         logits = dict(zip(distinct, read, strict=True))
-        weight = WEIGHT if any(map(is_unspaced, (query, *texts[:1]))) else SPACED_WEIGHT
-        return [blend(score, logits[text], weight) for score, text in zip(scores, texts, strict=True)]
+        return [
+            blend(score, logits[text], WEIGHT if is_unspaced(query) or is_unspaced(text) else SPACED_WEIGHT)
+            for score, text in zip(scores, texts, strict=True)
+        ]
 
 
 def blend(score: float, logit: float, weight: float = WEIGHT) -> float:
