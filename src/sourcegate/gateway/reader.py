@@ -85,7 +85,7 @@ class Reader:
             pool = gather(db, index, scope, question, request.limit, trace)
             best = shortlist(db, scope, question.words, pool, request.limit, trace)
             past = lapsed(db, index, scope, question, pool, best)
-            readings = thorough.readings(db, scope, best) if request.effort == "thorough" else []
+            readings = thorough.readings(db, scope, words, best) if request.effort == "thorough" else []
             known = editions.known(db, scope, [chunk for chunk, _ in best], moment)
         if readings:
             best = thorough.reranked(request.query, best, readings, self._store.reranker, trace)

@@ -17,7 +17,4 @@ def fuse(hits: Sequence[Hit], coverage: float, scale: Scale) -> dict[int, float]
     """
     best = max((hit.bm25 for hit in hits), default=0.0) or 1.0
     weight = LEXICAL_WEIGHT * coverage**0.5 * min(1.0, 4 * coverage)
-    return {
-        hit.id: ((hit.cosine - scale.unrelated) / (1 - scale.unrelated) + weight * hit.bm25 / best) / (1 + weight)
-        for hit in hits
-    }
+    return {hit.id: (scale.score(hit.cosine) + weight * hit.bm25 / best) / (1 + weight) for hit in hits}

@@ -9,15 +9,12 @@ from pathlib import Path
 from tokenizers import Encoding, Tokenizer
 
 from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_cores, tokenizable
-from sourcegate.retrieval.scripts import is_unspaced
 
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 MAX_QUERY_CHARACTERS = 2048  # the tokenizer pairs every piece cut from the query with every piece cut from the text
 
 WEIGHT = 0.4
-SPACED_WEIGHT = 0.12
-"""For a question and a passage both in a language like English. There the model adds less, and on technical text more of it loses."""
 TEMPERATURE = 4.0
 """Logits run from about -10 to 10, and a plain sigmoid would flatten the differences among good passages."""
 
@@ -33,15 +30,12 @@ class Reranker:
         distinct = list(dict.fromkeys(texts))
         read = on_all_cores(partial(self._model.logit, as_models_read(query)), list(map(as_models_read, distinct)))
         logits = dict(zip(distinct, read, strict=True))
-        return [
-            blend(score, logits[text], WEIGHT if is_unspaced(query) or is_unspaced(text) else SPACED_WEIGHT)
-            for score, text in zip(scores, texts, strict=True)
-        ]
+        return [blend(score, logits[text]) for score, text in zip(scores, texts, strict=True)]
 
 
-def blend(score: float, logit: float, weight: float = WEIGHT) -> float:
+def blend(score: float, logit: float) -> float:
     sigmoid = (1 + math.tanh(logit / TEMPERATURE / 2)) / 2  # this form can't overflow
-    return min(1.0, max(0.0, (1 - weight) * score + weight * sigmoid))
+    return min(1.0, max(0.0, (1 - WEIGHT) * score + WEIGHT * sigmoid))
 
 
 class ExportedReranker:

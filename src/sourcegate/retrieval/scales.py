@@ -13,6 +13,10 @@ class Scale(NamedTuple):
     floor: float
     """For an English question and passage of usual length that share no word."""
 
+    def score(self, cosine: float) -> float:
+        """0 for unrelated texts, and 1 for equal ones."""
+        return (cosine - self.unrelated) / (1 - self.unrelated)
+
 
 MEASURED = {"ibm-granite/granite-embedding-97m-multilingual-r2": Scale(0.7, 0.838)}
 """Set on public question sets; docs/performance.md gives the result."""
