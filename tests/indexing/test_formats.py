@@ -19,7 +19,7 @@ from sourcegate.indexing.plaintext import decode
 
 
 def chunks(name, content):
-    text, pages, converted = formats.read(name, content.encode() if isinstance(content, str) else content)
+    text, pages, converted, _ = formats.read(name, content.encode() if isinstance(content, str) else content)
     found = chunk(text, outline(text, converted), pages, converted)
     return [(piece.headings, piece.page, text[piece.start : piece.end]) for piece in found]
 
@@ -75,6 +75,13 @@ def test_every_public_file_holds_through_a_search(site, data):
     ]
     assert missed == []
     assert not any("excessively modified" in text for text in site.texts("excessively modified deletion"))
+
+
+def test_pages_with_no_text_layer_are_named(site):
+    page = [(11, "The loan period is thirty days.")]
+    report = site.publish({"mixed.pdf": pdf(page, [], [(11, "Fines are due.")], []), "whole.pdf": pdf(page)})
+    (skipped,) = report["skipped"]
+    assert (report["added"], skipped["path"], "(2, 4)" in skipped["reason"]) == (2, "mixed.pdf", True)
 
 
 def test_a_pdf_keeps_its_pages_headings_and_phrases():

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from sourcegate.retrieval.scripts import simplified
 from sourcegate.retrieval.terms import Keywords, terms
 
 
@@ -27,6 +28,11 @@ def test_coverage_counts_words_and_not_their_fragments():
     assert Keywords("art policies").coverage("Start the policy") == 0.5
     assert Keywords("续借图书").coverage("图书可以续借") == pytest.approx(2 / 3)
     assert Keywords("續借").coverage("可以续借") == Keywords("续借").coverage("可以續借") == 1
+
+
+def test_simplifying_keeps_every_offset():
+    text = "".join(map(chr, range(0x3000, 0x32000))) + "乾隆年間，一目瞭然"
+    assert (len(simplified(text)), simplified(text)[-9:]) == (len(text), "乾隆年间，一目了然")
 
 
 def test_files_in_the_working_directory_change_no_term(tmp_path):

@@ -21,7 +21,7 @@ from sourcegate.retrieval.index import Audience
 
 MOST_CACHED = 512
 LONG_LIST = 200
-"""Tags. Each 1,000 in a filter add about a millisecond to a search."""
+"""Tags. Each 1,000 in a filter add over a millisecond to a search."""
 SHORTER = 0.5
 """A shorthand is used if it is under this share of the list: it has more conditions for each point to meet."""
 

@@ -26,6 +26,8 @@ class Content(NamedTuple):
     text: str
     pages: Sequence[int] = ()
     converted: bool = False
+    unread: Sequence[int] = ()
+    """The numbers of pages that may be scans."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Edition:
     chunks: list[dict[str, Any]]
     inputs: dict[str, str]
     """What to embed, by vector key."""
+    unread: Sequence[int]
 
 
 def with_context(title: str | None, headings: Sequence[str], header: str | None, text: str) -> str:
@@ -89,4 +92,5 @@ def prepare(tenant: str, declared: Declared, content: Content, groups: Container
         dump([(section.headings, section.own) for section in sections if section.own]),
         rows,
         inputs,
+        content.unread,
     )

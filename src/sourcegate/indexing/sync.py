@@ -1,7 +1,7 @@
 """Carrying out a plan: first whatever takes access away, then the new text, a few documents to a transaction."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -153,10 +153,18 @@ def publish(indexer: Indexer, source: str, plan: Plan, report: Report) -> None:
                 for row in edition.chunks
                 if row["instruction_like"]
             ]
+            report.skipped += [
+                problem(step.item.name, _scans(edition.unread)) for step, edition in ready if edition.unread
+            ]
             report.updated += sum(replaced)
             report.added += len(ready) - sum(replaced)
         done += size
         indexer.progress(done, total)
+
+
+def _scans(pages: Sequence[int]) -> str:
+    named = ", ".join(map(str, pages[:10])) + f" and {len(pages) - 10} more" * (len(pages) > 10)
+    return f"the pages with no text layer ({named}); the rest is indexed. If they are scans, run OCR on it"
 
 
 def _batched(prepared: Iterator[tuple[Step, Edition | Invalid]]) -> Iterator[list[tuple[Step, Edition | Invalid]]]:

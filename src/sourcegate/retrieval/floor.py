@@ -23,7 +23,7 @@ _BARS = {
     (False, False): Bar(0.0, 0.72, 0.145, 0.07),
     (True, True): Bar(0.2, 2.17, 0.07, 0.18),
     (True, False): Bar(-0.38, 0.72, 0.07, 0.0),
-    (False, True): Bar(-0.29, 0.72, 0.145, 0.0),
+    (False, True): Bar(-0.32, 0.72, 0.145, 0.0),
 }
 """By whether the question, and the passage, are in a script like Chinese. docs/performance.md gives the result."""
 QUESTION_BYTES = 30, 60, 240

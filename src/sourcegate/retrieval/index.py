@@ -119,7 +119,8 @@ class Filters:
         return self._walk(replace(where, at=where.at and where.at // DAY * DAY), revision)
 
     def _estimate(self, where: Where, revision: int) -> Walk:
-        return Walk(self._count(None, False), self._count(self.where(where), False))
+        # Qdrant multiplies the shares of conditions, and the keys already imply the tenant.
+        return Walk(self._count(None, False), self._count(self._filter(where), False))
 
     def _corpus(self, audience: Audience, revision: int) -> Any:
         """What IDF is counted over. A key belongs to one tenant, and each further condition would cost a pass.
@@ -152,10 +153,15 @@ class Filters:
 
     def where(self, where: Where) -> Any:
         models = self._models
+        return self._filter(
+            where, models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant))
+        )
+
+    def _filter(self, where: Where, *more: Any) -> Any:
+        models = self._models
         readable = self._readable if where.ids is None else self._conditions  # One for a few ids is used once.
         must, must_not = map(list, readable(where.audience))
-        must.append(models.FieldCondition(key="tenant", match=models.MatchValue(value=where.audience.tenant)))
-        must += (self._any("facets", group) for group in where.facets)
+        must += (*more, *(self._any("facets", group) for group in where.facets))
         if where.ids is not None:
             must.insert(0, self._has_id(where.ids))
         if where.at is not None:

@@ -23,7 +23,7 @@ def is_japanese(text: str) -> bool:
 
 
 def simplified(text: str) -> str:
-    """Traditional Chinese characters as Simplified ones, so that a question in either finds a passage in either."""
+    """Traditional Chinese characters as Simplified ones, so that either finds the other. Every offset is kept."""
     return text if text.isascii() else str(_converter().convert(text.encode(errors="replace").decode()))
 
 

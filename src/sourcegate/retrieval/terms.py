@@ -17,7 +17,7 @@ from sourcegate.retrieval.scripts import UNSPACED, UNSPACED_RUN, is_unspaced, si
 Sparse = dict[int, float]
 
 K1 = 1.2
-B = 0.75
+B = 0.9
 USUAL_BYTES = 600
 """Stands in for the average length. The real average would let hidden text move visible scores.
 

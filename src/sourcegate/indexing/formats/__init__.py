@@ -1,6 +1,7 @@
 """The kinds of file that can be indexed. Parsers are imported only by the worker."""
 
 import posixpath
+from itertools import pairwise
 
 from sourcegate.errors import Invalid
 from sourcegate.indexing.edition import Content
@@ -44,4 +45,5 @@ def read(path: str, content: bytes) -> Content:
     if _suffix(path) in TEXT:
         return Content(decode(content))
     text, pages = convert(_suffix(path), content)
-    return Content(text, pages, converted=True)
+    spans = pairwise([*pages, len(text)]) if _suffix(path) == ".pdf" else ()
+    return Content(text, pages, True, [page for page, (start, end) in enumerate(spans, 1) if start == end])
