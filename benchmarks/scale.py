@@ -20,7 +20,7 @@ from sourcegate.retrieval.index import Audience, Point, Where
 from sourcegate.retrieval.terms import passage_weights, query_weights
 
 SHARES = sorted((*corpus.SHARES, 0.025))
-"""At a million points, 2.5% is the least that is walked rather than scanned, and the hardest."""
+"""At a million points, 2.5% is just more than Qdrant scans by itself."""
 
 
 def tags_of(size, blended):

@@ -9,7 +9,7 @@ from sourcegate.retrieval.edge import EdgeIndex
 from sourcegate.retrieval.hybrid import retrieve
 from sourcegate.retrieval.index import Audience, Point, Where
 from sourcegate.retrieval.scales import Scale
-from sourcegate.retrieval.walk import EXACT_UP_TO
+from sourcegate.retrieval.walk import EXACT_UP_TO, Walk
 
 SIZE = 4 * EXACT_UP_TO
 SCATTERED = np.arange(SIZE) % 100
@@ -55,3 +55,10 @@ def test_a_question_that_lies_among_hidden_points_gets_a_wider_walk(graph):
     queries = vectors[by_subject >= 150][:50]
     once, twice = (recall(graph, range(100, 150), queries, floor) for floor in (-1, 0.8))
     assert once < 0.98 <= twice
+
+
+def test_a_walk_that_would_cost_more_than_an_exact_search_gives_way_to_one():
+    few, some, half = (Walk(1_000_000, passing) for passing in (25_000, 100_000, 500_000))
+    assert (few.first(), few.may_be_lost(0.0, Scale(0.7, 0.84))) == (None, False)
+    assert (some.first(), some.second()) == (398, None)
+    assert half.first() < half.second()

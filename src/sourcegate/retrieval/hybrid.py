@@ -55,9 +55,9 @@ def _nearest(index: Index, where: Where, vector: list[float], depth: int, scale:
         return _top(lambda limit: index.nearest(where, vector, limit, breadth), depth)[0]
 
     walk = index.walk(where)
-    cosines = nearest(walk.breadth)
-    if scale and (wider := walk.wider(max(cosines.values(), default=-1.0), scale)):
-        cosines = nearest(wider)
+    cosines = nearest(walk.first())
+    if scale and walk.may_be_lost(max(cosines.values(), default=-1.0), scale):
+        cosines = nearest(walk.second())
     cut_off = len(cosines) < depth // 2 <= known
     return nearest(None) if cut_off else cosines
 

@@ -13,6 +13,8 @@ CANDIDATES = 256
 """Twice Qdrant's usual links, from more candidates: with fewer, near copies link only to each other."""
 OVERSAMPLING = 3
 """Scans and walks read int8 vectors. This many times the results are then scored in full."""
+SCANNED_PER_STEP = 35
+"""An exact search reads this many points in the time that one more of `ef` costs."""
 
 
 def scan_threshold(dimensions: int) -> int:
@@ -26,20 +28,29 @@ class Walk(NamedTuple):
     points: int
     passing: int
 
-    @property
-    def breadth(self) -> int:
-        """Qdrant's `ef`. It grows with the graph, and again where most points have no neighbour that passes."""
-        usual = max(100.0, 0.1 * math.pow(self.points, 0.6))
-        return round(usual * min(8.0, max(1.0, 0.1 * self.points / max(self.passing, 1))))
+    def first(self) -> int | None:
+        """Qdrant's `ef`, or None where an exact search is quicker."""
+        return self._unless_slower(self._breadth())
 
-    def wider(self, best: float, scale: Scale) -> int | None:
-        """The breadth of a second walk, if the best cosine of the first is weak for a graph of this size.
+    def may_be_lost(self, best: float, scale: Scale) -> bool:
+        """Whether the best cosine that a first walk found is weak for a graph of this size.
 
         The question may then lie among hidden points, as it does where access follows subject or language, and the
         way out of those is long.
         """
-        if self.passing <= EXACT_UP_TO or self.passing > 0.9 * self.points:
-            return None
-        growth = math.log10(max(self.points / 100_000, 1.0))
-        weak = scale.floor + 0.25 * growth * (scale.floor - scale.unrelated)
-        return round(self.breadth * 5 * (1 + growth)) if best < weak else None
+        walked = self.first() is not None and EXACT_UP_TO < self.passing <= 0.9 * self.points
+        return walked and best < scale.floor + 0.25 * self._growth() * (scale.floor - scale.unrelated)
+
+    def second(self) -> int | None:
+        return self._unless_slower(self._breadth() * (7 + 3 * self._growth()))
+
+    def _breadth(self) -> float:
+        """It grows with the graph, and again where most points have no neighbour that passes."""
+        usual = max(100.0, 0.1 * math.pow(self.points, 0.6))
+        return usual * min(8.0, max(1.0, 0.1 * self.points / max(self.passing, 1)))
+
+    def _growth(self) -> float:
+        return math.log10(max(self.points / 100_000, 1.0))
+
+    def _unless_slower(self, breadth: float) -> int | None:
+        return None if EXACT_UP_TO < self.passing <= SCANNED_PER_STEP * breadth else round(breadth)
