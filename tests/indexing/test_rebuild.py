@@ -1,10 +1,13 @@
 """Building the next index, and changing the model, while the old index serves."""
 
 import time
+from contextlib import closing
 
 from sourcegate.gateway import maintenance
+from sourcegate.gateway.store import Store
 from sourcegate.indexing import rebuild
 from sourcegate.retrieval.edge import EdgeIndex, state_of
+from sourcegate.settings import load_settings
 from tests.support import comparable
 
 OTHER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -27,6 +30,17 @@ def test_what_changes_during_a_build_is_caught_up(site, monkeypatch):
         site.ok("reindex")
         assert state_of(site.store / "qdrant")["optimised"] == 1
         assert [one["text"] for one in server.ok(SEARCH, key, query="notice")["evidence"]] == ["A notice, two."]
+
+
+def test_the_old_index_is_closed_before_a_new_one_takes_its_folder(site):
+    site.publish({"a.md": "A notice."})
+    with closing(Store(load_settings(str(site.store)))) as store, store.ownership.attempt():
+        with store.searching() as (_, old):
+            assert old.count() == 1
+        with rebuild.building(store.folder):
+            store.keeper.build(store.catalog.model)
+        with store.searching() as (_, new):
+            assert (old._shard, new.count()) == (None, 1)
 
 
 def test_a_server_starts_a_build_once_writes_pause(site, monkeypatch):

@@ -51,10 +51,10 @@ class Embedded:
         with self._lock, self._catalog.read() as db:
             model = self._catalog.current_model(db)
             if rebuild.is_ready(self._folder, self._catalog.id, model):
-                self._index = None
+                self._release()
                 rebuild.swap_in(self._folder)
             if self._index is not None and self._index.model != model:
-                self._index = None
+                self._release()
             opening = self._index is None
             index = self._index = self._index or EdgeIndex(self._folder / rebuild.SERVING, self._catalog.id, model)
             try:
@@ -75,10 +75,14 @@ class Embedded:
 
     def close(self) -> None:
         with self._lock:
-            index, self._index = self._index, None
-            if index is not None:
-                with suppress(Unavailable):  # What wasn't flushed is applied again from the catalog.
-                    index.close()
+            self._release()
+
+    def _release(self) -> None:
+        """Left to the garbage collector, a shard would stay open while another took its folder."""
+        index, self._index = self._index, None
+        if index is not None:
+            with suppress(Unavailable):  # What wasn't flushed is applied again from the catalog.
+                index.close()
 
 
 class Shared:
