@@ -87,7 +87,7 @@ OPERATIONS = {
 
 
 def perform(store: Store, identity: Identity, name: str, request: BaseModel) -> Any:
-    """Runs an operation here or, if it needs an index that another process owns, there."""
+    """Runs an operation here or in the process that owns the index: if it needs that index, or a command only reads."""
     operation = OPERATIONS[name]
     if seen := observation.current.get():
         seen.operation = seen.operation or name

@@ -24,7 +24,7 @@ from sourcegate.retrieval.index import (
     made_for,
 )
 from sourcegate.retrieval.terms import Sparse
-from sourcegate.retrieval.walk import CANDIDATES, LINKS, OVERSAMPLING, Walk, scan_threshold
+from sourcegate.retrieval.walk import CANDIDATES, LINKS, Walk, scan_threshold
 
 Update = edge.UpdateOperation
 
@@ -104,13 +104,7 @@ class EdgeIndex:
         return self._filters.walk(where, self.revision)
 
     def nearest(self, where: Where, vector: list[float], limit: int, breadth: int | None = None) -> Scores:
-        params = edge.SearchParams(exact=True)
-        if breadth is not None:
-            params = edge.SearchParams(
-                hnsw_ef=breadth,
-                acorn=edge.AcornSearchParams(enable=True, max_selectivity=1.0),
-                quantization=edge.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING),
-            )
+        params = self._filters.dense_params(breadth)
         return self._query(where, edge.Query.Nearest(vector, DENSE), params, limit)
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 from sourcegate.retrieval import sampling
 from sourcegate.retrieval.terms import Sparse
-from sourcegate.retrieval.walk import Walk
+from sourcegate.retrieval.walk import OVERSAMPLING, Walk
 
 FORMAT = 2
 """Raise it whenever the same chunk would become another point. An index of another format is built again."""
@@ -121,6 +121,16 @@ class Filters:
     def _estimate(self, where: Where, revision: int) -> Walk:
         # Qdrant multiplies the shares of conditions, and the keys already imply the tenant.
         return Walk(self._count(None, False), self._count(self._filter(where), False))
+
+    def dense_params(self, breadth: int | None) -> Any:
+        models = self._models
+        if breadth is None:
+            return models.SearchParams(exact=True)
+        return models.SearchParams(
+            hnsw_ef=breadth,
+            acorn=models.AcornSearchParams(enable=True, max_selectivity=1.0),
+            quantization=models.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING),
+        )
 
     def _corpus(self, audience: Audience, revision: int) -> Any:
         """What IDF is counted over. A key belongs to one tenant, and each further condition would cost a pass.

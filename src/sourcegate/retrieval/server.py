@@ -27,7 +27,7 @@ from sourcegate.retrieval.index import (
     made_for,
 )
 from sourcegate.retrieval.terms import Sparse
-from sourcegate.retrieval.walk import CANDIDATES, LINKS, OVERSAMPLING, Walk, scan_threshold
+from sourcegate.retrieval.walk import CANDIDATES, LINKS, Walk, scan_threshold
 
 OLDEST_SERVER = (1, 19)
 """The first that counts IDF over a filter. Without that, hidden documents would move visible scores."""
@@ -164,13 +164,7 @@ class ServerIndex:
         return self._filters.walk(where, self.revision)
 
     def nearest(self, where: Where, vector: list[float], limit: int, breadth: int | None = None) -> Scores:
-        params = models.SearchParams(exact=True)
-        if breadth is not None:
-            params = models.SearchParams(
-                hnsw_ef=breadth,
-                acorn=models.AcornSearchParams(enable=True, max_selectivity=1.0),
-                quantization=models.QuantizationSearchParams(rescore=True, oversampling=OVERSAMPLING),
-            )
+        params = self._filters.dense_params(breadth)
         return self._query(where, vector, DENSE, params, limit)
 
     def matching(self, where: Where, weights: Sparse, limit: int) -> Scores:
