@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 from sourcegate.gateway.running.models import Models
 from sourcegate.settings import DEFAULT_MODEL
 
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.console.browsing")
 
 from tests import services  # noqa: E402
 from tests.support import Site  # noqa: E402

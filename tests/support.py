@@ -122,16 +122,17 @@ class Site:
         assert "Traceback" not in errors, errors
 
     @contextmanager
-    def serving_here(self):
+    def serving_here(self, port=0):
         """The same server on a thread of this process, so that it shares the test's clock and patches."""
         with (
             closing(Store(load_settings(str(self.store)), create=True)) as store,
-            socket.create_server(("127.0.0.1", 0)) as listener,
+            socket.create_server(("127.0.0.1", port)) as listener,
         ):
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             start_serving(store)
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            running = uvicorn.Server(uvicorn.Config(public_app(store, "default", url), log_config=None))
+            app = public_app(store, "default", store.settings.public_url or url)
+            running = uvicorn.Server(uvicorn.Config(app, log_config=None))
             thread = threading.Thread(target=running.run, args=([listener],))
             thread.start()
             try:

@@ -1,5 +1,6 @@
 """Every setting. Each is read from the environment variable SOURCEGATE_ + its name."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -10,8 +11,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sourcegate.api.errors import Invalid, describe
+from sourcegate.api.principals import EVERYONE, principal, split_typed
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
+DEFAULT_PORT = 8420
 CATALOG_FILE = "catalog.sqlite3"
 
 # No shared-secret algorithm: with one, the provider's public key would sign tokens.
@@ -25,6 +28,22 @@ def _secure(url: str) -> str:
     if parts.scheme != "https" and (parts.scheme, parts.hostname) not in (("http", "localhost"), ("http", "127.0.0.1")):
         raise Invalid("anyone on the way could swap its keys. Use an https:// address")
     return url
+
+
+def _address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[\w.~-]+)*/?", url, re.ASCII):
+        raise Invalid("it is not a plain web address. Write one such as https://docs.example.com/sourcegate")
+    return url.rstrip("/")
+
+
+def _holders(typed: object) -> object:
+    named = [principal(one) for one in split_typed(typed, is_item=True)] if isinstance(typed, str) else typed
+    if isinstance(named, list) and EVERYONE in named:
+        raise Invalid("it would give this to everyone who can sign in. Name a group")
+    return named
+
+
+Holders = Annotated[list[str], NoDecode, BeforeValidator(_holders)]
 
 
 def _words(value: object) -> object:
@@ -50,7 +69,7 @@ class Settings(BaseSettings):
     timezone: ZoneInfo | None = None
     withhold_instructions: bool = False
     query_retention_days: int | None = Field(default=None, ge=0)
-    public_url: Annotated[str, AfterValidator(lambda url: url.rstrip("/"))] | None = None
+    public_url: Annotated[str, AfterValidator(_address)] | None = None
 
     max_body_bytes: int = Field(default=4 * 2**20, ge=1)
     max_admin_body_bytes: int = Field(default=64 * 2**20, ge=1)
@@ -77,11 +96,20 @@ class Settings(BaseSettings):
     oidc_user_ignores_case: bool = False
     oidc_groups_claim: str = "groups"
     oidc_tenant_claim: str | None = None
+    oidc_client_id: str | None = None
+    oidc_client_secret: SecretStr | None = None
+
+    console_administrators: Holders = []
+    console_auditors: Holders = []
+    console_view_as: Holders = []
+    session_minutes: int = Field(default=480, ge=1, le=30 * 24 * 60)
 
     @model_validator(mode="after")
     def _audience_is_checked(self) -> Self:
-        if self.oidc_issuer and not self.oidc_audience:
+        if self.oidc_issuer and not (self.oidc_audience or self.oidc_client_id):
             raise Invalid("SOURCEGATE_OIDC_AUDIENCE is not set, so a token for any service would pass. Set it")
+        if self.oidc_client_id and not self.oidc_issuer:
+            raise Invalid("SOURCEGATE_OIDC_CLIENT_ID is set, and no provider is named. Set SOURCEGATE_OIDC_ISSUER")
         return self
 
 

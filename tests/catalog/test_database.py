@@ -4,7 +4,7 @@ from alembic.script import ScriptDirectory
 
 from sourcegate.catalog.backends import Sqlite
 from sourcegate.catalog.database import MIGRATIONS, SCHEMA, Catalog
-from sourcegate.catalog.tables import stores
+from sourcegate.catalog.tables.content import stores
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares(tmp_path):

@@ -38,7 +38,7 @@ class Issuer(ThreadingHTTPServer):
 
     def sign(self, claims, typ="JWT"):
         usual = {"iss": self.url, "aud": AUDIENCE, "exp": time.time() + 600}
-        return jwt.encode(usual | claims, self.key, "ES256", {"kid": self.kid, "typ": typ})
+        return jwt.encode(usual | claims, jwt.Key.load(self.key, "ES256"), headers={"kid": self.kid, "typ": typ})
 
 
 class Discovery(BaseHTTPRequestHandler):

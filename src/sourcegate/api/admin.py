@@ -7,8 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from sourcegate.api.base import Group, Id, Model, Name, NoNul, Place, Receipted, Request, User
 from sourcegate.api.errors import Invalid
 from sourcegate.api.fields import Date, Level, Principal, Principals, Record, as_list
-from sourcegate.api.report import Problem
-from sourcegate.api.syncing import DirectoryStatus, Permissions, Schedule, Scheduled
+from sourcegate.api.syncing import Permissions, Scheduled
 
 Role = Literal["reader", "administrator", "auditor", "provisioner"]
 
@@ -52,16 +51,6 @@ class Groups(Request):
 
 class OneGroup(Request):
     group: Group
-
-
-class OneSource(Request):
-    name: Id
-
-
-class Sync(Request):
-    name: Id | None = Field(None, description="Every source, if left out.")
-    force: bool = Field(False, description="Withdraw most of a source, or go on without its rules file.")
-    dry_run: bool = Field(False, description="Show what would change, and change nothing.")
 
 
 class Index(Model):
@@ -263,80 +252,6 @@ class Readers(Model):
     groups: list[str]
     users: list[str]
     blocked: list[str]
-
-
-class SourceRun(Model):
-    started: str
-    finished: str
-    outcome: Literal["done", "failed", "refused", "stopped", "unfinished"] = Field(
-        description="An unfinished run is still going, or was killed."
-    )
-    counts: dict[str, int]
-
-
-class SourceStatus(Schedule):
-    name: str
-    location: str | None
-    permissions: Permissions
-    rules: str | None
-    allow: list[str]
-    documents: int
-    versions: int
-    last_sync: str | None
-    runs: list[SourceRun] = Field(description="The latest, newest first.")
-    failed: list[Problem]
-    closed: list[str] = Field(description="The documents that nobody reads until a failure is mended.")
-
-
-class Sources(Model):
-    sources: list[SourceStatus]
-
-
-class Status(Model):
-    store: str
-    model: str
-    timezone: str
-    documents: int
-    chunks: int
-    log_entries: int
-    sources: list[SourceStatus]
-    directories: list[DirectoryStatus]
-
-
-class Quote(Model):
-    document: str
-    citation: str
-    valid_from: str | None
-    authority: int
-    text: str | None = Field(description="Only for the store's owner: administering gives no right to read.")
-
-
-class Flagged(Model):
-    passages: list[Quote]
-
-
-class Contradiction(Model):
-    kind: str
-    reason: str | None
-    resolution: Literal["authority", "unresolved", "settled", "dismissed"]
-    winner: str | None = Field(description="The citation of the side that wins.")
-    sides: list[Quote]
-
-
-class Contradictions(Receipted):
-    conflicts: list[Contradiction]
-
-
-Citation = Annotated[str, Field(max_length=100), NoNul]
-
-
-class Sides(Request):
-    citations: list[Citation] = Field(min_length=2, max_length=2, description="Of two documents in force.")
-
-
-class Settle(Request):
-    winner: Citation
-    loser: Citation
 
 
 class Reconciled(Model):

@@ -93,6 +93,13 @@ class ListDocuments(Read):
     budget: Budget = MAX_BUDGET
 
 
+class Browse(Read):
+    path: Id | None = Field(None, description="A folder; the top one if left out.")
+    query: Query | None = Field(None, description="Words of a title or an id, to find at any depth in that folder.")
+    page: int = Field(1, ge=1, description="One past the end gives the last.")
+    limit: int = Field(50, ge=1, le=1000, description="Folders and documents on a page.")
+
+
 class HistoryOf(Read):
     document: Id = Field(description="A document's id.")
     query: Query | None = Field(None, description="Also find which versions changed this topic.")
@@ -329,3 +336,17 @@ class Listing(Contextual):
     documents: list[Listed]
     unknown: list[str] | None = Field(default=None, description="`path`, if it names nothing that the caller may read.")
     next: str | None
+
+
+class Folder(Model):
+    path: str
+    documents: int = Field(description="How many the caller may read in it, at any depth.")
+
+
+class Folders(Contextual):
+    path: str
+    folders: list[Folder]
+    documents: list[Listed] = Field(description="They come after all the folders.")
+    total: int = Field(description="Of both, on all pages.")
+    page: int
+    pages: int

@@ -159,3 +159,51 @@ class Checked(Model):
     users: list[str] = Field(description="Those for whom the source itself was asked.")
     disagreements: list[Disagreement]
     notes: list[str]
+
+
+class OneSource(Request):
+    name: Id
+
+
+class Sync(Request):
+    name: Id | None = Field(None, description="Every source, if left out.")
+    force: bool = Field(False, description="Withdraw most of a source, or go on without its rules file.")
+    dry_run: bool = Field(False, description="Show what would change, and change nothing.")
+
+
+class SourceRun(Model):
+    started: str
+    finished: str
+    outcome: Literal["done", "failed", "refused", "stopped", "unfinished"] = Field(
+        description="An unfinished run is still going, or was killed."
+    )
+    counts: dict[str, int]
+
+
+class SourceStatus(Schedule):
+    name: str
+    location: str | None
+    permissions: Permissions
+    rules: str | None
+    allow: list[str]
+    documents: int
+    versions: int
+    last_sync: str | None
+    runs: list[SourceRun] = Field(description="The latest, newest first.")
+    failed: list[Problem]
+    closed: list[str] = Field(description="The documents that nobody reads until a failure is mended.")
+
+
+class Sources(Model):
+    sources: list[SourceStatus]
+
+
+class Status(Model):
+    store: str
+    model: str
+    timezone: str
+    documents: int
+    chunks: int
+    log_entries: int
+    sources: list[SourceStatus]
+    directories: list[DirectoryStatus]

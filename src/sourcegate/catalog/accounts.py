@@ -10,8 +10,8 @@ from sourcegate.catalog.database import batches
 from sourcegate.catalog.encoding import dump, load
 from sourcegate.catalog.rows import StoredAccount
 from sourcegate.catalog.sql import all_rows, among, by_code_point, elements, listed, rows, selecting
-from sourcegate.catalog.tables import account_memberships as memberships
-from sourcegate.catalog.tables import accounts, aliases
+from sourcegate.catalog.tables.people import account_memberships as memberships
+from sourcegate.catalog.tables.people import accounts, aliases
 
 
 class Link(NamedTuple):

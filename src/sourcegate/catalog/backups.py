@@ -13,7 +13,9 @@ from sourcegate.catalog.copying import Columns, copy_all, copy_rows
 from sourcegate.catalog.database import Catalog
 from sourcegate.catalog.encoding import both_rules
 from sourcegate.catalog.sql import among, listed
-from sourcegate.catalog.tables import bodies, chunks, sources, tags, vectors, versions
+from sourcegate.catalog.tables.content import bodies, chunks, vectors, versions
+from sourcegate.catalog.tables.people import tags
+from sourcegate.catalog.tables.syncing import sources
 
 
 def write(catalog: Catalog, file: Path, seed: bytes) -> None:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Executable, bindparam, or_, select
 
 from sourcegate.catalog.rows import Chunk, ChunkAccess, ChunkBrief, Placed
 from sourcegate.catalog.sql import all_rows, among, listed, rows, selecting
-from sourcegate.catalog.tables import chunks, versions
+from sourcegate.catalog.tables.content import chunks, versions
 from sourcegate.catalog.versions import LIVE, OWN, PUBLISHED
 
 _JOINED = chunks.join(versions)

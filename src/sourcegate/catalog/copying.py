@@ -6,7 +6,10 @@ from typing import Any
 from sqlalchemy import Connection, Table, func, select
 
 from sourcegate.catalog.sql import insert_new
-from sourcegate.catalog.tables import chunks, failures, former_ids, runs, stores, tags, versions
+from sourcegate.catalog.tables.content import chunks, former_ids, stores, versions
+from sourcegate.catalog.tables.people import tags
+from sourcegate.catalog.tables.sessions import sessions
+from sourcegate.catalog.tables.syncing import failures, runs
 
 ROWS = 2000
 
@@ -29,7 +32,8 @@ def copy_all(source: Connection, target: Connection) -> None:
     for table in reversed(stores.metadata.sorted_tables):
         target.execute(table.delete())
     for table in stores.metadata.sorted_tables:
-        copy_rows(source, target, table)
+        if table is not sessions:  # A restore must sign nobody in again.
+            copy_rows(source, target, table)
     # Erased chunks leave no row, and their ids, which the log names, must not be handed out again.
     for table in (versions, chunks, tags):
         _continue_ids(target, table, _last_id(source, table))

@@ -15,11 +15,11 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 from sourcegate.api.errors import Invalid, Unavailable
 from sourcegate.catalog import store
 from sourcegate.catalog.backends import Backend
-from sourcegate.catalog.tables import stores
+from sourcegate.catalog.tables.content import stores
 
 T = TypeVar("T")
 
-SCHEMA = "0005"
+SCHEMA = "0009"
 """The newest migration. Alembic is slow to import, so it is loaded only for a store that is at another."""
 MIGRATIONS = Path(__file__).with_name("migrations")
 _MODEL = select(stores.c.model)

@@ -6,7 +6,8 @@ from sqlalchemy import Connection, select
 
 from sourcegate.catalog.rows import Version
 from sourcegate.catalog.sql import among, insert_new, listed, rows, selecting
-from sourcegate.catalog.tables import blocks, departures, versions
+from sourcegate.catalog.tables.content import departures, versions
+from sourcegate.catalog.tables.people import blocks
 from sourcegate.catalog.versions import OWN
 
 _WAITING = selecting(Version, versions).where(OWN, versions.c.id.in_(select(departures.c.version)))

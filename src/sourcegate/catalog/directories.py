@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from sourcegate.acl.accounts import MACHINE
 from sourcegate.catalog.rows import Directory
 from sourcegate.catalog.sql import all_rows, first, selecting, upsert
-from sourcegate.catalog.tables import account_memberships, accounts, aliases, directories
+from sourcegate.catalog.tables.people import account_memberships, accounts, aliases, directories
 
 _OF_TENANT = selecting(Directory, directories).where(directories.c.tenant == bindparam("tenant"))
 _IN_ORDER = _OF_TENANT.order_by(directories.c.name)

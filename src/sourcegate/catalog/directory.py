@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Table, bindparam, select
 from sourcegate.catalog import accounts
 from sourcegate.catalog.database import batches
 from sourcegate.catalog.sql import among, elements, insert_new, listed, upsert
-from sourcegate.catalog.tables import blocks, disabled_users, groups, memberships, tenants
+from sourcegate.catalog.tables.people import blocks, disabled_users, groups, memberships, tenants
 
 _REVISION = select(tenants.c.access_revision).where(tenants.c.name == bindparam("tenant"))
 _BUMP = upsert(tenants, access_revision=tenants.c.access_revision + 1).values(

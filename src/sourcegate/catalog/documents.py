@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, select
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.rows import Document, DocumentState, Version
 from sourcegate.catalog.sql import among, listed, rows, selecting
-from sourcegate.catalog.tables import documents, former_ids, supersessions, versions
+from sourcegate.catalog.tables.content import documents, former_ids, supersessions, versions
 from sourcegate.catalog.versions import OWN, PUBLISHED
 
 PRESENT: tuple[DocumentState, ...] = ("live", "closed")

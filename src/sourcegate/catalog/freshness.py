@@ -11,7 +11,7 @@ from sourcegate.catalog import directory
 from sourcegate.catalog.dates import BEGINNING, FOREVER
 from sourcegate.catalog.encoding import dump_rules, load_rules
 from sourcegate.catalog.sql import among, listed, upsert
-from sourcegate.catalog.tables import confirmations, holds, sources
+from sourcegate.catalog.tables.syncing import confirmations, holds, sources
 
 WHOLE = ""
 """The path of a source as a whole."""

@@ -6,7 +6,7 @@ from itertools import groupby
 from sqlalchemy import Connection, Select, String, bindparam, func, select
 
 from sourcegate.catalog.sql import among, listed
-from sourcegate.catalog.tables import glossary
+from sourcegate.catalog.tables.content import glossary
 from sourcegate.text.scripts import folded
 
 _OWN = glossary.c.tenant == bindparam("tenant")

@@ -8,7 +8,8 @@ from sourcegate.api.syncing import NEVER
 from sourcegate.catalog import dates
 from sourcegate.catalog.rows import Job, JobKind
 from sourcegate.catalog.sql import first, rows, selecting, upsert
-from sourcegate.catalog.tables import directories, jobs, sources
+from sourcegate.catalog.tables.people import directories
+from sourcegate.catalog.tables.syncing import jobs, sources
 
 POLL_SECONDS = 30
 """How often a directory is asked for its changes."""

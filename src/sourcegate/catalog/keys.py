@@ -7,7 +7,8 @@ from sqlalchemy import Connection, bindparam, select
 from sourcegate.catalog.encoding import sha256
 from sourcegate.catalog.rows import Key
 from sourcegate.catalog.sql import first, rows, selecting
-from sourcegate.catalog.tables import keys, stores
+from sourcegate.catalog.tables.content import stores
+from sourcegate.catalog.tables.people import keys
 
 PREFIX = "sg_"
 _KEYS = selecting(Key, keys)
@@ -23,6 +24,10 @@ def create(db: Connection, **columns: object) -> tuple[str, Key]:
 
 def find(db: Connection, secret: str) -> Key | None:
     return first(db, Key, _BY_HASH, sha256=sha256(secret))
+
+
+def with_id(db: Connection, tenant: str, key_id: str) -> Key | None:
+    return first(db, Key, _KEYS.filter_by(tenant=tenant, id=key_id))
 
 
 def latest_of_agent(db: Connection, tenant: str, agent: str) -> Key | None:
@@ -43,7 +48,7 @@ def users(db: Connection, tenant: str) -> list[str]:
 
 def revoke(db: Connection, tenant: str, key_id: str, now: int) -> Key | None:
     """The key as it was before."""
-    if key := first(db, Key, _KEYS.filter_by(tenant=tenant, id=key_id)):
+    if key := with_id(db, tenant, key_id):
         db.execute(keys.update().filter_by(id=key.id).values(revoked=key.revoked or now))
     return key
 

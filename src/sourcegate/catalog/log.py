@@ -8,7 +8,8 @@ from sqlalchemy import Connection, Select, bindparam, select
 
 from sourcegate.catalog.rows import LogEntry, LogHead
 from sourcegate.catalog.sql import among, first, listed, rows, selecting
-from sourcegate.catalog.tables import bodies, chunks, entries, log_heads, mentions, versions
+from sourcegate.catalog.tables.content import bodies, chunks, versions
+from sourcegate.catalog.tables.log import entries, log_heads, mentions
 
 _OWN_HEAD = log_heads.c.tenant == bindparam("log")
 _HEAD = selecting(LogHead, log_heads).where(_OWN_HEAD)
@@ -130,7 +131,9 @@ def details(db: Connection, tenant: str, seqs: Iterable[int]) -> dict[int, str]:
 
 
 def has_asked(db: Connection, tenant: str, user: str) -> bool:
-    return db.scalar(select(entries.c.seq).filter_by(tenant=tenant, user=user).limit(1)) is not None
+    """Themselves, or through an agent. Being viewed as in the console doesn't count."""
+    own = select(entries.c.seq).filter_by(tenant=tenant, user=user)
+    return db.scalar(own.where((entries.c.door != "console") | entries.c.agent.is_(None)).limit(1)) is not None
 
 
 def erase_queries(db: Connection, tenant: str, users: Collection[str], before: int) -> int:

@@ -7,7 +7,8 @@ from sqlalchemy import Connection, func, select
 
 from sourcegate.catalog.rows import Chunk
 from sourcegate.catalog.sql import selecting
-from sourcegate.catalog.tables import chunks, tags, vectors, versions
+from sourcegate.catalog.tables.content import chunks, vectors, versions
+from sourcegate.catalog.tables.people import tags
 from sourcegate.catalog.versions import PUBLISHED
 
 _JOINED = versions.join(chunks)

@@ -3,7 +3,7 @@
 from sqlalchemy import Connection, select
 
 from sourcegate.catalog.sql import insert_new
-from sourcegate.catalog.tables import scans
+from sourcegate.catalog.tables.content import scans
 
 
 def find(db: Connection, tenant: str, key: str) -> str | None:

@@ -7,8 +7,8 @@ from sqlalchemy import Connection, Select, bindparam, func, select
 
 from sourcegate.acl.accounts import SCIM
 from sourcegate.catalog.sql import all_rows, among, listed
-from sourcegate.catalog.tables import account_memberships as memberships
-from sourcegate.catalog.tables import accounts
+from sourcegate.catalog.tables.people import account_memberships as memberships
+from sourcegate.catalog.tables.people import accounts
 
 
 class Relative(NamedTuple):

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam
 from sourcegate.catalog import documents
 from sourcegate.catalog.rows import Chunk, Settlement
 from sourcegate.catalog.sql import all_rows, among, listed, selecting
-from sourcegate.catalog.tables import settlements
+from sourcegate.catalog.tables.review import settlements
 
 _OF_KEYS = selecting(Settlement, settlements).where(
     settlements.c.tenant == bindparam("tenant"), among(settlements.c.first_key, "keys")

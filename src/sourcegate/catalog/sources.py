@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from sourcegate.catalog.rows import Failure, Run, Source
 from sourcegate.catalog.sql import among, first, listed, rows, selecting, upsert
-from sourcegate.catalog.tables import confirmations, failures, holds, runs, sources
+from sourcegate.catalog.tables.syncing import confirmations, failures, holds, runs, sources
 
 PUT = ""
 """The location of a source whose records are put."""

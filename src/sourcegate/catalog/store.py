@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from sourcegate.catalog.rows import StoreState
 from sourcegate.catalog.sql import selecting
-from sourcegate.catalog.tables import stores
+from sourcegate.catalog.tables.content import stores
 
 _STATE = selecting(StoreState, stores)
 

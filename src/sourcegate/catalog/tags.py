@@ -10,7 +10,8 @@ from sourcegate.acl.rules import Rule, Rules, canonical
 from sourcegate.catalog import directory
 from sourcegate.catalog.encoding import as_rules, dump, load, load_rules, sha256
 from sourcegate.catalog.sql import among, listed
-from sourcegate.catalog.tables import tags, versions
+from sourcegate.catalog.tables.content import versions
+from sourcegate.catalog.tables.people import tags
 from sourcegate.catalog.versions import PUBLISHED
 
 Use = Literal["published", "removed", "none"]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Select, exists, func, select
 
 from sourcegate.catalog.sql import among, insert_new, listed, rows, selecting
-from sourcegate.catalog.tables import chunks, vectors, versions
+from sourcegate.catalog.tables.content import chunks, vectors, versions
 from sourcegate.catalog.versions import LIVE
 
 _AMONG = among(vectors.c.key, "keys")

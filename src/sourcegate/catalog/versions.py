@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 from sourcegate.catalog.places import places
 from sourcegate.catalog.rows import Removal, Version, VersionBrief
 from sourcegate.catalog.sql import among, by_code_point, listed, rows, selecting
-from sourcegate.catalog.tables import bodies, chunks, supersessions, versions
+from sourcegate.catalog.tables.content import bodies, chunks, supersessions, versions
 
 LIVE = versions.c.removed.is_(None)
 PUBLISHED = LIVE & versions.c.draft.is_(False)

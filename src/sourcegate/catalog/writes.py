@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Table, bindparam, exists
 
 from sourcegate.catalog.rows import ChunkAccess, NewChunk, Version
 from sourcegate.catalog.sql import among, listed
-from sourcegate.catalog.tables import bodies, chunks, vectors, versions
+from sourcegate.catalog.tables.content import bodies, chunks, vectors, versions
 
 _ADD = versions.insert().returning(versions.c.id)
 

@@ -11,7 +11,6 @@ from sourcegate.catalog import dates, keys
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.rows import Key
 from sourcegate.gateway.store import Store
-from sourcegate.identity.caller import check_enabled
 from sourcegate.identity.identity import Identity
 from sourcegate.identity.oidc import Provider
 
@@ -52,14 +51,25 @@ def authenticate(
         # An agent that was given a key keeps that key's limits when it comes with a token.
         with store.catalog.read() as db:
             key = keys.latest_of_agent(db, identity.tenant, identity.agent) if identity.agent else None
-    else:
-        with store.catalog.read() as db:
-            key = keys.find(db, bearer)
-        if key is None:
-            raise Unauthenticated("This key is not known. Check it, or make one with `sourcegate key create`.")
-        identity = Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id, view_as=key.view_as)
-    # Spent before refusals are logged, so a revoked key can't flood the log.
+        return _admitted(store, identity, key, named)
+    with store.catalog.read() as db:
+        key = keys.find(db, bearer)
+    return of_key(store, door, key, named)
+
+
+def of_key(store: Store, door: str, key: Key | None, named: str | None) -> Identity:
+    if key is None:
+        raise Unauthenticated("This key is not known. Check it, or make one with `sourcegate key create`.")
+    identity = Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id, view_as=key.view_as)
+    return _admitted(store, identity, key, named)
+
+
+def spend(store: Store, identity: Identity) -> None:
     _allowance_of(identity.holder, store.settings.rate_per_second, store.settings.rate_burst).spend()
+
+
+def _admitted(store: Store, identity: Identity, key: Key | None, named: str | None) -> Identity:
+    spend(store, identity)  # Before refusals are logged, so that a revoked key can't flood the log.
     with store.journal.refusals(identity, "authenticate"):
         if key and key.revoked is not None:
             raise Unauthenticated("The key was revoked. Ask an administrator for a new one.")
@@ -72,22 +82,24 @@ def authenticate(
     return _limited(identity, key) if key else identity
 
 
-def sign_in(store: Store, door: str, key: str) -> Identity:
-    """For a door that goes on without an operation, which is where a disabled user would be refused."""
-    identity = authenticate(store, None, door, key, None)
-    with store.journal.refusals(identity, "authenticate"), store.catalog.read() as db:
-        check_enabled(db, identity)
-    return identity
-
-
 def viewing_as(store: Store, viewer: Identity, user: str, query: str | None) -> Identity:
     with store.journal.refusals(viewer, "view_as", query):
         if not viewer.view_as:
             raise Forbidden(
                 f"Viewing as {user} takes a grant of its own. Sign in with a key made by "
-                "`sourcegate key create --user NAME --view-as`."
+                "`sourcegate key create --user NAME --view-as`, or as one of SOURCEGATE_CONSOLE_VIEW_AS."
             )
-    return viewer._replace(role="reader", user=user, agent=f"{viewer.door}:{viewer.user}", view_as=False)
+    # The viewer's limits stay. The groups and names that their provider gave them are not the other user's.
+    limits = viewer._replace(groups=(), groups_claim="whole", aliases=(), view_as=False)
+    return limits._replace(role="reader", user=user, agent=f"{viewer.door}:{viewer.user}")
+
+
+def doubts_about(store: Store, viewer: Identity, user: str) -> list[str]:
+    """A note if nothing has ever named the user, for one who may view as others."""
+    from sourcegate.gateway.admin.names import Names
+
+    with store.catalog.read() as db:
+        return Names(db, viewer.tenant).unseen([f"user:{user}"]) if viewer.view_as else []
 
 
 def _limited(identity: Identity, key: Key) -> Identity:

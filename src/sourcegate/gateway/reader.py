@@ -128,6 +128,13 @@ class Reader:
             listed = listing(db, scope, request, now)
         return self._recorded("list", request, scope, listed, "done", [])
 
+    def browse(self, request: models.Browse) -> models.Folders:
+        from sourcegate.search.browse import browse
+
+        with self._reading("list", request) as (db, scope, now):
+            shown = browse(db, scope, request, now)
+        return self._recorded("list", request, scope, shown, "done", [])
+
     def history(self, request: models.HistoryOf) -> models.History:
         from sourcegate.search.changes.history import history
 

@@ -1,5 +1,6 @@
 """A store on disk: it puts together the parts that this process opens, and closes them."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
@@ -12,13 +13,14 @@ from sourcegate.gateway.running.lazy import opened_once
 from sourcegate.gateway.running.models import Models
 from sourcegate.gateway.running.scratch import scratch_folder
 from sourcegate.gateway.running.searchindex import SearchIndex
-from sourcegate.settings import CATALOG_FILE, Settings
+from sourcegate.settings import CATALOG_FILE, DEFAULT_PORT, Settings
 
 # A command that only forwards a search to the owner must not pay for importing these.
 if TYPE_CHECKING:
     from sourcegate.catalog.database import Catalog
     from sourcegate.identity.scope import Scopes
 
+ADDRESS_FILE = "address"
 Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 """Given a title, it yields a function of the work done and the total."""
 
@@ -38,6 +40,23 @@ class Store:
         self.journal = Journal(lambda: self.catalog, self.key_file)
         self.index = SearchIndex(lambda: self.catalog, self.folder, settings)
         self.closing = ExitStack()
+        self._served_at: str | None = None
+
+    @property
+    def address(self) -> str:
+        """Where clients reach it. A process that serves no HTTP goes by what the last `serve` left."""
+        if own := self._served_at or self.settings.public_url:
+            return own
+        try:
+            return (self.folder / ADDRESS_FILE).read_text("utf-8")
+        except FileNotFoundError:
+            return f"http://127.0.0.1:{DEFAULT_PORT}"
+
+    def serve_at(self, address: str, lasting: bool) -> None:
+        self._served_at = address
+        if lasting and self.folder.is_dir():
+            (written := self.folder / f"{ADDRESS_FILE}.{os.getpid()}").write_text(address, "utf-8")
+            written.replace(self.folder / ADDRESS_FILE)
 
     @property
     def exists(self) -> bool:

@@ -28,6 +28,8 @@ class Identity(NamedTuple):
     """Passages that read like instructions are hidden. It travels with a request that another process answers."""
     aliases: tuple[str, ...] = ()
     """The other names that a token gives its user, folded. They can take access away, and never grant it."""
+    address: str = ""
+    """Where citations open, if another process than the one that was asked answers."""
 
     @property
     def holder(self) -> Hashable:

@@ -26,39 +26,39 @@ class Provider:
     def __init__(self, settings: Settings, tenant: str) -> None:
         """`tenant` is that of every token, unless a claim is set to name it."""
         assert settings.oidc_issuer is not None
-        self._settings, self._issuer, self._tenant = settings, settings.oidc_issuer, tenant
-        self._keys = SigningKeys(settings.oidc_issuer)
+        self._settings, self._issuer, self.tenant = settings, settings.oidc_issuer, tenant
+        self.keys = SigningKeys(settings.oidc_issuer)
 
     def identity(self, token: str, door: str) -> Identity:
         try:
-            header = jwt.get_unverified_header(token)
-            claims = self._verified(token, header)
-            kind = kind_of(header, claims)
+            claims = self.claims(token, self._settings.oidc_audience)
+            kind = kind_of(jwt.get_unverified_header(token), claims)
             if kind != "access" and not (kind == "id" and self._settings.oidc_accept_id_tokens):
                 raise Unauthenticated(_REFUSALS[kind])
-            return identity_of(claims, self._settings, self._tenant, door)
+            return identity_of(claims, self._settings, self.tenant, door)
         except (jwt.InvalidTokenError, Invalid) as error:
             raise Unauthenticated(f"The token was refused: {error}. Sign in again.") from None
 
-    def _verified(self, token: str, header: dict[str, Any]) -> dict[str, Any]:
+    def claims(self, token: str, audience: list[str]) -> dict[str, Any]:
+        header = jwt.get_unverified_header(token)
         if header.get("alg") not in self._settings.oidc_algorithms:
             raise jwt.InvalidAlgorithmError("its algorithm is not allowed")
-        for keys in (self._keys.current, self._keys.latest):
+        for keys in (self.keys.current, self.keys.latest):
             for key in keys():
                 if header.get("kid") in (None, key.key_id):
                     try:
-                        return self._decode(token, key)
+                        return self._decode(token, jwt.Key.load(key.key, header["alg"]), audience)
                     except (jwt.InvalidSignatureError, jwt.InvalidKeyError, TypeError):
                         continue  # The last two: another kind of key.
         raise jwt.InvalidSignatureError("none of the provider's keys signed it")
 
-    def _decode(self, token: str, key: jwt.PyJWK) -> dict[str, Any]:
+    def _decode(self, token: str, key: jwt.Key, audience: list[str]) -> dict[str, Any]:
         return jwt.decode(
             token,
-            key.key,
+            key,
             self._settings.oidc_algorithms,
             options={"require": ["exp", "iss", "aud"]},
-            audience=self._settings.oidc_audience,
+            audience=audience,
             issuer=[self._issuer],
             leeway=CLOCK_SKEW_SECONDS,
         )

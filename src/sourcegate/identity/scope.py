@@ -2,15 +2,18 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from sourcegate.acl.rules import place_refusal
 from sourcegate.acl.tags import Readable, TagTable
+from sourcegate.api.base import place_name
 from sourcegate.catalog import directory, facets, tags
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
-from sourcegate.catalog.places import places_of
+from sourcegate.catalog.places import places, places_of
 from sourcegate.catalog.rows import Chunk, ChunkBrief, VersionBrief
+from sourcegate.catalog.shelf import Shelf, Shelved
 from sourcegate.identity.caller import Obstacles, caller_of, check_enabled
 from sourcegate.identity.identity import Identity
 from sourcegate.identity.people import People
@@ -32,6 +35,7 @@ class Scope:
     audience: Audience
     shape: object
     """All that the audience was made from."""
+    shelf: Shelf
 
     def admits(self, chunk: Chunk | ChunkBrief) -> bool:
         """The catalog's own check of a chunk, which no text is read without."""
@@ -41,6 +45,27 @@ class Scope:
 
     def admits_part(self, version: VersionBrief) -> bool:
         return not self.readable.tags.isdisjoint(load(version.tags)) and self._reaches(version)
+
+    def admitting(self, within: Collection[str] | None = None) -> Callable[[Shelved], bool]:
+        """`admits_part`, for going through the whole shelf. Only what lies `within` those places passes."""
+        caller, readable = self.readable.caller, self.readable.tags
+        named = caller.blocked.union(caller.held_back, caller.paths or (), within or ())
+        by_folder: dict[object, bool] = {}
+
+        def reaches(row: Shelved) -> bool:
+            # Those that are not named themselves fare as the others in their folder do.
+            file = f"{row.source}/{row.path}"
+            apart = place_name(row.document) in named or place_name(file) in named or row.document.endswith("/")
+            key = row if apart else (row.document.rpartition("/")[0], file.rpartition("/")[0], row.self_named)
+            if key not in by_folder:
+                own = places(row.document, row.source, row.path, row.self_named)
+                inside = within is None or not own.names.isdisjoint(within)
+                by_folder[key] = inside and place_refusal(own, caller) is None
+            return by_folder[key]
+
+        if within is None and caller.paths is None and not named:
+            return lambda row: not readable.isdisjoint(row.tags)
+        return lambda row: not readable.isdisjoint(row.tags) and reaches(row)
 
     def _reaches(self, version: Chunk | ChunkBrief | VersionBrief) -> bool:
         caller = self.readable.caller
@@ -55,11 +80,15 @@ class Scopes:
         self._revisions: dict[str, int] = {}
         """The access revision that each table has caught up with."""
         self._cached: dict[Identity, Scope] = {}
+        self._shelves: dict[str, Shelf] = {}
+
+    def shelf(self, tenant: str) -> Shelf:
+        return self._shelves.setdefault(tenant, Shelf(tenant))
 
     def of(self, db: Connection, identity: Identity, now: int) -> Scope:
         tenant = identity.tenant
         revision = directory.access_revision(db, tenant)
-        key = identity._replace(door="")
+        key = identity._replace(door="", address="")
         before = self._cached.get(key)
         if before and before.revision == revision and before.readable.since <= now < before.until:
             return before
@@ -72,7 +101,8 @@ class Scopes:
             shape = caller, table.searched(readable), table.revivals
             audience = before.audience if before and before.shape == shape else _audience(identity, table, readable)
             self._cached.pop(key, None)
-            scope = self._cached[key] = Scope(revision, min(readable.until, obstacles.until), readable, audience, shape)
+            until = min(readable.until, obstacles.until)
+            scope = self._cached[key] = Scope(revision, until, readable, audience, shape, self.shelf(tenant))
             if len(self._cached) > MOST_CACHED:
                 del self._cached[next(iter(self._cached))]
         return scope

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from typing import Any
 
 import httpx2
 import jwt
@@ -26,6 +27,7 @@ class SigningKeys:
     def __init__(self, issuer: str) -> None:
         self._issuer = issuer
         self._keys: list[jwt.PyJWK] = []
+        self._configuration: dict[str, Any] = {}
         self._fetched = self._started = self._ended = float("-inf")
         self._failing = False
         self._fetching = threading.Thread()
@@ -39,6 +41,11 @@ class SigningKeys:
                 f"The signing keys of {self._issuer} can't be fetched. Check the provider and the issuer setting."
             )
         return self._keys
+
+    def configuration(self) -> dict[str, Any]:
+        """The provider's discovery document, which is fetched with its keys."""
+        self.current()
+        return self._configuration
 
     def latest(self) -> list[jwt.PyJWK]:
         """For a token that none of the current keys fits."""
@@ -62,22 +69,22 @@ class SigningKeys:
             fetching.join(max(0, deadline - now))
 
     def _fetch(self, started: float) -> None:
-        keys = _download(self._issuer)
+        fetched = _download(self._issuer)
         with self._lock:
             if started != self._started:  # It was abandoned, and a later fetch knows better.
                 return
-            if keys is not None:
-                self._keys, self._fetched = keys, started
+            if fetched is not None:
+                (self._configuration, self._keys), self._fetched = fetched, started
             elif not self._failing:
                 logger.warning("The OIDC provider's signing keys can't be fetched")
-            self._failing, self._ended = keys is None, time.monotonic()
+            self._failing, self._ended = fetched is None, time.monotonic()
 
 
-def _download(issuer: str) -> list[jwt.PyJWK] | None:
+def _download(issuer: str) -> tuple[dict[str, Any], list[jwt.PyJWK]] | None:
     try:
         with httpx2.Client(timeout=TIMEOUT_SECONDS) as client:
             found = client.get(f"{issuer.rstrip('/')}/.well-known/openid-configuration").raise_for_status().json()
             keys = jwt.PyJWKSet.from_dict(client.get(found["jwks_uri"]).raise_for_status().json()).keys
     except (httpx2.HTTPError, httpx2.InvalidURL, jwt.PyJWTError, ValueError, LookupError, TypeError, AttributeError):
         return None  # The last four: a reply that is not the JSON that it should be.
-    return [key for key in keys if key.public_key_use in ("sig", None)]
+    return found, [key for key in keys if key.public_key_use in ("sig", None)]

@@ -1,7 +1,6 @@
 """Packets in the shapes that particular hosts ask for. The text in each is as inert as that of `context`."""
 
 from typing import Any
-from urllib.parse import urljoin
 
 from sourcegate.api.reading import Evidence, Packet
 from sourcegate.prompt import render
@@ -46,14 +45,13 @@ def dify_records(packet: Packet, least_score: float) -> list[dict[str, Any]]:
     ]
 
 
-def chatgpt_result(evidence: Evidence, address: str) -> dict[str, Any]:
+def chatgpt_result(evidence: Evidence) -> dict[str, Any]:
     """ChatGPT cites only a result that has a URL."""
-    url = urljoin(address, evidence.url)
-    return {"id": evidence.citation, "title": inert(render.place(evidence)), "url": url}
+    return {"id": evidence.citation, "title": inert(render.place(evidence)), "url": evidence.url}
 
 
-def chatgpt_document(evidence: Evidence, context: str, address: str) -> dict[str, Any]:
-    return {**chatgpt_result(evidence, address), "text": context, "metadata": _facts(evidence)}
+def chatgpt_document(evidence: Evidence, context: str) -> dict[str, Any]:
+    return {**chatgpt_result(evidence), "text": context, "metadata": _facts(evidence)}
 
 
 def _facts(evidence: Evidence) -> dict[str, str]:

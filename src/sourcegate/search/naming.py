@@ -1,5 +1,6 @@
 """What a reader means by an id, a path or a folder. Whatever a reply has shown works, and only readable names count."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from sourcegate.catalog.rows import VersionBrief
 from sourcegate.identity.scope import Scope
 from sourcegate.prompt.inert import quoted
 from sourcegate.retrieval import names
-from sourcegate.search import editions
+from sourcegate.search import editions, titles
 from sourcegate.search.passages import names_of
 from sourcegate.text.scripts import folded
 
@@ -47,7 +48,7 @@ def _loose(db: Connection, scope: Scope, typed: list[str]) -> dict[str, list[str
     wanted = {one: _spelling(one.removeprefix("./")) for one in typed}
     found: dict[str, set[str]] = {one: set() for one in typed}
     seen: set[str] = set()
-    for _, own in editions.after(db, scope, "") if typed else ():
+    for own in editions.of(db, scope, _holding(db, scope, wanted.values())).values() if typed else ():
         for name in {name for version in own for name in places_of(version).names} - seen:
             seen.add(name)
             spelt = _spelling(name)
@@ -55,6 +56,14 @@ def _loose(db: Connection, scope: Scope, typed: list[str]) -> dict[str, list[str
                 if spelt.endswith(ending):
                     found[one].add(name)
     return {one: sorted(own) for one, own in found.items()}
+
+
+def _holding(db: Connection, scope: Scope, endings: Iterable[str]) -> set[str]:
+    """The readable documents that could have a name with one of these endings, by its longest word."""
+    words = [max(re.findall(r"[^\W_]+", ending.replace("&lt;", " ")), key=len, default="") for ending in endings]
+    admits, holds = scope.admitting(), re.compile("|".join(words)).search
+    rows = filter(admits, scope.shelf.rows(db))
+    return {row.document for row in rows if holds(row.name) or holds(folded(f"{row.source}/{row.path}"))}
 
 
 def _spelling(name: str) -> str:
@@ -84,9 +93,8 @@ def document(db: Connection, scope: Scope, typed: str) -> list[VersionBrief]:
     named = places(db, scope, typed)
     found = editions.of(db, scope, {*named, *_held_in(db, scope, named)})
     if not named and (key := names.key(typed)):
-        found = {
-            id_: own for id_, own in editions.after(db, scope, "") if any(key in names_of(one).keys for one in own)
-        }
+        alike = editions.of(db, scope, titles.matching(db, scope, typed)[: 2 * titles.SHORTEST])
+        found = {id_: own for id_, own in alike.items() if any(key in names_of(one).keys for one in own)}
     if len(found) == 1:
         return next(iter(found.values()))
     if found:

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from sourcegate.catalog.tables import stores
+from sourcegate.catalog.tables.content import stores
 
 context.configure(connection=context.config.attributes["connection"], target_metadata=stores.metadata)
 context.run_migrations()

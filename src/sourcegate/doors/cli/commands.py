@@ -76,13 +76,13 @@ def _demo(args: Namespace, identity: Identity) -> int:
 
 
 def _serve(args: Namespace, identity: Identity) -> None:
-    from sourcegate.doors.http.server import serve
+    from sourcegate.doors.cli.serving import console, serve
 
-    if not 0 <= args.port < 2**16:
+    if not 0 <= (args.port or 0) < 2**16:
         raise BadUsage("--port must be from 0 to 65535")
     exit_on_sigterm()
     with opened(args) as store:
-        serve(store, identity.tenant, args.host, args.port)
+        (serve if args.run == "serve" else console)(store, identity, args)
 
 
 def _mcp(args: Namespace, identity: Identity) -> None:
@@ -129,5 +129,6 @@ _OWN: dict[str, Callable[[Namespace, Identity], int | None]] = {
     "check": _check,
     "export": _export,
     "serve": _serve,
+    "console": _serve,
     "mcp": _mcp,
 }

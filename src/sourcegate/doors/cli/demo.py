@@ -84,6 +84,8 @@ def _next_steps(args: Namespace, folder: Path) -> str:
         f"index {shlex.quote(str(folder))}",
         f"key create --user {STUDENT}",
         "serve",
+        f"console --as {STUDENT}",
     )
     lines = "\n".join(f"  {program} {command} {shlex.join(options)}".rstrip() for command in commands)
-    return f"\n== Try next\n\nThe documents are in {folder}: edit one, and index it again.\n\n{lines}"
+    last = "The last command opens all of this in a browser."
+    return f"\n== Try next\n\nThe documents are in {folder}: edit one, and index it again. {last}\n\n{lines}"

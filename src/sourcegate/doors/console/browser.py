@@ -16,13 +16,15 @@ HEADERS = {
     # With `no-referrer`, a browser would send our own forms with `Origin: null`.
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
+    "X-DNS-Prefetch-Control": "off",
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_OURS = re.compile(r"/(console|cite)(/[\w%:.~-]+)?(\?[!-~]*)?", re.ASCII)
+_OURS = re.compile(r"/(console|cite)(/(?!(\.|%2[eE]){2}(\?|$))[\w%:.~-]+)?(\?[!-~]*)?", re.ASCII)
 
 
 def here(request: Request) -> str:
+    """Without the public address's prefix, as every path is until it is written into a page or a header."""
     query = request.scope["query_string"]
     return quote(request.scope["path"]) + (f"?{quote(query, safe='%&=+')}" if query else "")
 

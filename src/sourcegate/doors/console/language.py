@@ -5,7 +5,10 @@ import tomllib
 from importlib.resources import files
 
 LANGUAGES = ("en", "zh")
-STRINGS: dict[str, list[str]] = tomllib.loads((files(__package__) / "strings.toml").read_text("utf-8"))
+# Read as one document, so that a key which two files define is an error.
+STRINGS: dict[str, list[str]] = tomllib.loads(
+    "\n".join(file.read_text("utf-8") for file in (files(__package__) / "strings").iterdir())
+)
 _RANGE = re.compile(r"\s*(en|zh)(?:-[\w-]+)?\s*(?:;\s*q=([01](?:\.\d*)?))?\s*", re.IGNORECASE | re.ASCII)
 
 

@@ -78,6 +78,9 @@ def create_app(store: Store, identify: Identify, public: bool, **options: Any) -
 
     @app.exception_handler(SourcegateError)
     async def refuse(request: Request, error: SourcegateError) -> Response:
+        page: Response | None = app.state.refusal_page(request, error)
+        if page:
+            return page
         challenge = {"WWW-Authenticate": app.state.challenge(request)} if isinstance(error, Unauthenticated) else None
         return JSONResponse(error.body(), error.status, challenge)
 
@@ -104,6 +107,7 @@ def create_app(store: Store, identify: Identify, public: bool, **options: Any) -
 
     app.openapi = openapi  # type: ignore[method-assign]
     app.state.challenge = lambda _: "Bearer"
+    app.state.refusal_page = lambda request, error: None
     if public:
         app.add_middleware(Limits, store.settings, identify, refuse)
     app.add_middleware(Observed, "http" if public else "socket")

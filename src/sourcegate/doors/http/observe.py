@@ -18,11 +18,12 @@ PROBES = ("/healthz", "/readyz", "/metrics")
 RETRY_AFTER = (b"retry-after", b"1")
 CALLER_LEFT = 499
 _OPERATIONS = {operation.route: operation.name for operation in OPERATIONS.values()}
+_OPERATIONS["POST /console/upload"] = "put_file"
 _DOORS = {"mcp": "mcp", "console": "console", "cite": "console", "": "console"}
 
 
 def operation_of(scope: AsgiScope) -> str | None:
-    """None where the route doesn't say, as with MCP and the console."""
+    """None where the route doesn't say, as with MCP and most of the console."""
     if scim_wire.covers(scope["path"]):
         return scim_wire.operation_of(scope["method"], scope["path"])
     return _OPERATIONS.get(f"{scope['method']} {scope['path']}")

@@ -1,8 +1,10 @@
 """`sourcegate serve`: the API and MCP behind bearer credentials."""
 
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
+from ipaddress import ip_address
 from urllib.parse import unquote
 
 import uvicorn
@@ -12,8 +14,9 @@ from sourcegate.api.errors import Invalid, Unavailable
 from sourcegate.doors.console import routes as console
 from sourcegate.doors.http import dify, probes, scim
 from sourcegate.doors.http.app import bearer_of, create_app
+from sourcegate.doors.http.prefix import Prefix
 from sourcegate.doors.http.private import start_serving
-from sourcegate.doors.mcp.tools import TOOLS, chatgpt_tools
+from sourcegate.doors.mcp.tools import CHATGPT_TOOLS, TOOLS
 from sourcegate.doors.mcp.transports import HttpEndpoint
 from sourcegate.gateway.credentials import USER_HEADER, authenticate
 from sourcegate.gateway.scheduler.loop import scheduling
@@ -26,18 +29,25 @@ from sourcegate.telemetry.spans import export_if_configured
 METADATA = "/.well-known/oauth-protected-resource"
 
 
-def public_app(store: Store, tenant: str, address: str) -> FastAPI:
-    """`tenant` is that of tokens which name none; `address` is where clients reach the app."""
-    issuer = store.settings.oidc_issuer
-    provider = Provider(store.settings, tenant) if issuer else None
+def public_app(store: Store, tenant: str, address: str, lasting: bool = True) -> FastAPI:
+    """`tenant` is that of tokens which name none; `address` is where clients reach the app.
+
+    If that is `lasting`, other processes make their citations' links from it.
+    """
+    store.serve_at(address, lasting)
+    provider = Provider(store.settings, tenant) if store.settings.oidc_issuer else None
+    # With no audience, the provider only signs people in to the console.
+    issuer = store.settings.oidc_issuer if store.settings.oidc_audience else None
     scopes = store.settings.oidc_scopes if issuer else []
 
     def identify(request: Request, door: str = "http") -> Identity:
-        return authenticate(store, provider, door, bearer_of(request), _named_user(request))
+        if console.covers(request.scope["path"]):
+            return console.identity_of(store, request)
+        return authenticate(store, provider if issuer else None, door, bearer_of(request), _named_user(request))
 
     endpoints = {
         path: HttpEndpoint(store, lambda request: identify(request, "mcp"), tools)
-        for path, tools in (("/mcp", TOOLS), ("/mcp/chatgpt", chatgpt_tools(address)))
+        for path, tools in (("/mcp", TOOLS), ("/mcp/chatgpt", CHATGPT_TOOLS))
     }
 
     @asynccontextmanager
@@ -53,7 +63,8 @@ def public_app(store: Store, tenant: str, address: str) -> FastAPI:
     app.include_router(probes.router(store))
     app.include_router(dify.router(store, identify))
     app.include_router(scim.router(store, identify, address))
-    app.include_router(console.router(store, address))
+    app.include_router(console.router(store, provider))
+    app.add_middleware(Prefix, address)
 
     def challenge(request: Request) -> str:
         # RFC 9728, section 3.3: a host must discard metadata that describes another address than the one it called.
@@ -62,6 +73,7 @@ def public_app(store: Store, tenant: str, address: str) -> FastAPI:
         return f'Bearer resource_metadata="{address}{METADATA}{resource}"{wanted}'
 
     app.state.challenge = challenge
+    app.state.refusal_page = partial(console.refusal, store)
 
     @app.get(METADATA, include_in_schema=False)
     @app.get(f"{METADATA}/mcp/chatgpt", include_in_schema=False)
@@ -89,30 +101,45 @@ def _named_user(request: Request) -> str | None:
         raise Invalid(f"The {USER_HEADER} header is not UTF-8. Percent-encode the name's UTF-8 bytes.") from None
 
 
-def serve(store: Store, tenant: str, host: str, port: int) -> None:
+def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise Unavailable(f"Can't listen on {host}:{port} ({error.strerror}). Pass another --port.") from None
-    with listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        export_if_configured()
-        log_as_json(store.settings.log_level)
-        start_serving(store)
-        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        app = public_app(store, tenant, store.settings.public_url or address)
-        config = uvicorn.Config(
-            app,
-            log_config=None,
-            access_log=False,
-            server_header=False,
-            ws="none",
-            timeout_graceful_shutdown=store.settings.shutdown_seconds,
-        )
-        # A space follows the address, so that a script can cut it out without parsing JSON.
-        logger.info(f"Serving {store.folder} at {address} until stopped")
-        try:
-            with scheduling(store):
-                uvicorn.Server(config).run([listener])
-        finally:
-            logger.info("Stopped serving; closing the store")
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def serve(
+    store: Store, tenant: str, listener: socket.socket, announce: Callable[[str], None], lasting: bool = True
+) -> None:
+    """`announce` is given the address that clients use, once the store is ready."""
+    export_if_configured()
+    log_as_json(store.settings.log_level)
+    start_serving(store)
+    host, port = listener.getsockname()[:2]
+    # No link can lead to the address that stands for all of a machine's.
+    reachable = socket.gethostname() if ip_address(host).is_unspecified else host
+    app = public_app(store, tenant, store.settings.public_url or _address(reachable, port), lasting)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=store.settings.shutdown_seconds,
+    )
+    # A space follows the address, so that a script can cut it out without parsing JSON.
+    logger.info(f"Serving {store.folder} at {_address(host, port)} until stopped")
+    with store.catalog.read() as db:
+        store.scopes.shelf(tenant).rows(db)
+    announce(store.address)
+    try:
+        with scheduling(store):
+            uvicorn.Server(config).run([listener])
+    finally:
+        logger.info("Stopped serving; closing the store")
+
+
+def _address(host: str, port: int) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

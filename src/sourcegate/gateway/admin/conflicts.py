@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from sourcegate.api import admin as models
 from sourcegate.api import citations
+from sourcegate.api import review as models
+from sourcegate.api.admin import Done
 from sourcegate.api.errors import Invalid, NotFound
 from sourcegate.catalog import chunks, dates, settlements
 from sourcegate.catalog.database import Connection
@@ -31,16 +32,16 @@ class Conflicts(Part):
         receipt = self._journal.record(self._identity, "conflicts", {"found": len(shown)})
         return models.Contradictions(conflicts=shown, receipt=receipt)
 
-    def conflict_settle(self, request: models.Settle) -> models.Done:
+    def conflict_settle(self, request: models.Settle) -> Done:
         return self._decide("conflict_settle", [request.winner, request.loser], True)
 
-    def conflict_dismiss(self, request: models.Sides) -> models.Done:
+    def conflict_dismiss(self, request: models.Sides) -> Done:
         return self._decide("conflict_dismiss", request.citations, False)
 
-    def conflict_reopen(self, request: models.Sides) -> models.Done:
+    def conflict_reopen(self, request: models.Sides) -> Done:
         return self._decide("conflict_reopen", request.citations, None)
 
-    def _decide(self, action: str, cited: Sequence[str], first_wins: bool | None) -> models.Done:
+    def _decide(self, action: str, cited: Sequence[str], first_wins: bool | None) -> Done:
         """With None, whatever was said is taken back."""
         with self._catalog.read() as db:
             pairs = self._pairs(db, *(self._cited(db, citation) for citation in cited))
@@ -57,7 +58,7 @@ class Conflicts(Part):
                 "documents": [side.document for side in pairs[0]],
                 "passages": [[side.citation for side in pair] for pair in pairs],
             }
-            return models.Done(changed=changed, receipt=self._journal.record_change(db, self._identity, action, detail))
+            return Done(changed=changed, receipt=self._journal.record_change(db, self._identity, action, detail))
 
     def _cited(self, db: Connection, typed: str) -> list[Chunk]:
         cited, now = citations.parse(typed.strip()), dates.now()

@@ -2,17 +2,17 @@
 
 from pydantic import BaseModel
 
-from sourcegate.api import admin as models
+from sourcegate.api import review, syncing
 from sourcegate.catalog import chunks, dates, log, versions
 from sourcegate.gateway.admin.sources import Sources
 
 
 class Reports(Sources):
-    def status(self, request: BaseModel) -> models.Status:
+    def status(self, request: BaseModel) -> syncing.Status:
         found = self.source_list(request).sources
         with self._catalog.read() as db:
             head = log.head(db, self._tenant)
-            return models.Status(
+            return syncing.Status(
                 store=str(self._upkeep.index.folder),
                 model=self._catalog.model,
                 timezone=self._catalog.zone.key,
@@ -23,8 +23,8 @@ class Reports(Sources):
                 directories=self._statuses(db),
             )
 
-    def flagged(self, _: BaseModel) -> models.Flagged:
+    def flagged(self, _: BaseModel) -> review.Flagged:
         hidden = {} if self._identity.role == "owner" else {"text": None}
         with self._catalog.read() as db:
             found = {chunk.citation: chunk for chunk in chunks.flagged(db, self._tenant, dates.now())}
-        return models.Flagged(passages=[models.Quote.model_validate(one._asdict() | hidden) for one in found.values()])
+        return review.Flagged(passages=[review.Quote.model_validate(one._asdict() | hidden) for one in found.values()])

@@ -5,7 +5,8 @@ from collections import defaultdict
 from pydantic import BaseModel
 
 from sourcegate.acl.accounts import MACHINE
-from sourcegate.api import admin as models
+from sourcegate.api import syncing as models
+from sourcegate.api.admin import Done
 from sourcegate.api.errors import Forbidden, Invalid, NotFound, Unavailable
 from sourcegate.api.fields import validate
 from sourcegate.api.report import Report, Synced, problem
@@ -100,10 +101,10 @@ class Sources(Directories):
             asking = known._replace(options=locations.checked(locations.kind_of(known.location), options).stored())
         return check(self._indexer("source_check"), known, asking)
 
-    def source_remove(self, request: models.OneSource) -> models.Done:
+    def source_remove(self, request: models.OneSource) -> Done:
         from sourcegate.indexing import source
 
         indexer = self._indexer("source_remove")
         count, receipt = source.remove(indexer, source.source_name(request.name))
         notes = [f"{count} documents were withdrawn. Their text stays for the auditor until each is erased."]
-        return models.Done(changed=True, notes=notes + indexer.aftermath.notes(), receipt=receipt)
+        return Done(changed=True, notes=notes + indexer.aftermath.notes(), receipt=receipt)

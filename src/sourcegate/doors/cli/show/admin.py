@@ -4,16 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from sourcegate.api import admin
 from sourcegate.api.report import Report, Synced
-from sourcegate.doors.cli.show.layout import indented, lines, some, table
+from sourcegate.doors.cli.show.layout import lines, some, table
 from sourcegate.doors.cli.terminal import complain, line
-
-
-@lines.register
-def _(found: admin.Contradictions) -> Iterator[str]:
-    for conflict in found.conflicts:
-        yield line(f"{conflict.reason} ({conflict.resolution}{f': {conflict.winner} wins' * bool(conflict.winner)})")
-        yield from _quote_lines(conflict.sides)
-    yield f"{len(found.conflicts)} found. Finding none doesn't prove that the documents agree."
 
 
 @lines.register
@@ -147,15 +139,3 @@ def _(explained: admin.Explanation) -> Iterator[str]:
 def _(readers: admin.Readers) -> Iterator[str]:
     yield line(f"{readers.document} may be read by {readers.rule}")
     yield from _named(("Groups", readers.groups), ("Users", readers.users), ("Blocked", readers.blocked))
-
-
-@lines.register
-def _(flagged: admin.Flagged) -> Iterator[str]:
-    yield from _quote_lines(flagged.passages)
-    yield f"{len(flagged.passages)} flagged."
-
-
-def _quote_lines(quotes: Iterable[admin.Quote]) -> Iterator[str]:
-    for quote in quotes:
-        yield line(f"  {quote.document} · cite {quote.citation}")
-        yield from indented(quote.text or "")

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from sourcegate.api import admin, syncing
+from sourcegate.api import syncing
 from sourcegate.doors.cli.show.layout import lines, some, table
 from sourcegate.doors.cli.terminal import line
 
 
 @lines.register
-def _(status: admin.Status) -> Iterator[str]:
+def _(status: syncing.Status) -> Iterator[str]:
     yield f"{status.store}: {status.documents} documents, {status.chunks} chunks, {status.log_entries} log entries"
     yield f"Model {status.model}; time zone {status.timezone}\n"
-    yield from lines(admin.Sources(sources=status.sources))
+    yield from lines(syncing.Sources(sources=status.sources))
     if status.directories:
         yield ""
         yield from lines(syncing.Directories(directories=status.directories, unmatched=[]))
 
 
 @lines.register
-def _(found: admin.Sources) -> Iterator[str]:
+def _(found: syncing.Sources) -> Iterator[str]:
     yield from table(
         ("SOURCE", "DOCUMENTS", "VERSIONS", "FAILED", "CLOSED", "LAST SYNC", "OUTCOME", "EVERY", "LOCATION", "RULES"),
         (

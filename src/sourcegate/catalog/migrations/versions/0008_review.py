@@ -1,0 +1,8 @@
+"""What the console's review pages need."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,66 @@
+"""A document's Markdown as a person would see it, and inert: nothing in it runs, loads or takes a style."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import nh3
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+# fmt: off
+_KEPT = {
+    "a", "b", "blockquote", "br", "caption", "code", "dd", "del", "dl", "dt", "em", "h1", "h2", "h3", "h4", "h5", "h6",
+    "hr", "i", "ins", "kbd", "li", "ol", "p", "pre", "s", "strike", "strong", "sub", "sup", "table", "tbody", "td",
+    "tfoot", "th", "thead", "tr", "u", "ul",
+}
+_LAYOUT = {
+    "abbr", "article", "aside", "center", "cite", "col", "colgroup", "details", "div", "figcaption", "figure", "font",
+    "img", "mark", "section", "small", "span", "summary",
+}
+"""Their text stays. Any other tag is shown as it was written, since it may be a placeholder, such as <name>."""
+# fmt: on
+_CLEANER = nh3.Cleaner(
+    tags=_KEPT,
+    attributes={"a": {"href"}, "ol": {"start"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}},
+    url_schemes={"http", "https", "mailto"},
+    # A relative link was written for another site, and here it would lead into the console.
+    url_relative="deny",
+    link_rel="noopener noreferrer nofollow",
+)
+_OPENER = re.compile(r"<(?:/?([A-Za-z][A-Za-z0-9]*)(?=[\s/>]))?")
+# Text is escaped once it is clean, so each of these is a tag.
+_HEADING = re.compile(r"<(/?)h[1-6]>")
+_WITHOUT_TARGET = re.compile(r'<a rel="[^"]*">(.*?)</a>', re.DOTALL)
+_STRONG = re.compile(r"\*\*(?=\S)([^*\n]{1,300}?)\*\*")
+
+
+def _html(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
+    return _OPENER.sub(
+        lambda tag: tag[0] if (tag[1] or "").lower() in _KEPT | _LAYOUT else f"&lt;{tag[0][1:]}", tokens[at].content
+    )
+
+
+def _image(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
+    return f"<i>[{escape(tokens[at].content)}]</i>" if tokens[at].content else ""
+
+
+def _text(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
+    """CommonMark takes no `**` for emphasis between a punctuation mark and a letter, where Chinese puts it."""
+    text = str(escape(tokens[at].content))
+    return text if text.isascii() else _STRONG.sub(r"<strong>\1</strong>", text)
+
+
+_MARKDOWN: Any = MarkdownIt("commonmark", {"breaks": False}).enable(["table", "strikethrough"])
+for _kind, _rule in (("html_block", _html), ("html_inline", _html), ("image", _image), ("text", _text)):
+    _MARKDOWN.add_render_rule(_kind, _rule)
+
+
+def rendered(markdown: str, as_typed: bool = False) -> Markup:
+    """With `as_typed` each line stays a line, as in a text file."""
+    html = _MARKDOWN.render(re.sub(r"(?<=\S)\n(?=\S)", "  \n", markdown) if as_typed else markdown)
+    html = _WITHOUT_TARGET.sub(r"\1", _CLEANER.clean(html))
+    html = _HEADING.sub(lambda tag: "</p>" if tag[1] else '<p class="heading">', html)
+    # What may scroll sideways must be within reach of the keyboard.
+    return Markup(html.replace("<table>", '<table tabindex="0">'))
