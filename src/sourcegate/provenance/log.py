@@ -14,10 +14,11 @@ from urllib.parse import quote
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from sourcegate.api.errors import NotFound, Unavailable
-from sourcegate.catalog import dates, log
+from sourcegate.catalog import dates, log, tallies
 from sourcegate.catalog.database import Catalog, Connection, new_id
 from sourcegate.catalog.encoding import dump
 from sourcegate.catalog.rows import LogHead
+from sourcegate.provenance.derived import derive
 from sourcegate.provenance.keyfile import read_key, write_key
 from sourcegate.provenance.leaves import documents_of, leaf, salted
 from sourcegate.provenance.merkle import Tree, leaf_hash
@@ -100,6 +101,7 @@ class Log:
         rows = [_row(event, tree) for event in events]
         named = [(document, row["seq"]) for row in rows for document in documents_of(row["reply"], row["detail"])]
         log.append(db, tenant, rows, named)
+        tallies.add(db, tenant, [derive(row) for row in rows])
         self._sign(db, tenant, origin, tree)
         self._last_heads[origin] = (tree.size, tree.peaks)
 

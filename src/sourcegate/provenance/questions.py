@@ -76,8 +76,3 @@ def bundle(db: Connection, log: Log, tenant: str, user: str | None, agent: str |
         path=[sibling.hex() for sibling in path],
         checkpoint=note,
     )
-
-
-def chunks_of(served: dict[str, Any]) -> list[int]:
-    """Those of a passage as the log has it."""
-    return [served["chunk"], *served.get("further", ())]

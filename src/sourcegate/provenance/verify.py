@@ -4,9 +4,11 @@ from typing import Any
 
 from sourcegate.api.errors import tampered
 from sourcegate.catalog import log as stored
+from sourcegate.catalog import tallies
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load, sha256
 from sourcegate.catalog.rows import LogEntry
+from sourcegate.provenance.derived import derive
 from sourcegate.provenance.leaves import PARTS, documents_of, leaf, salted
 from sourcegate.provenance.log import Log
 from sourcegate.provenance.merkle import HASH_SIZE, Tree, leaf_hash
@@ -20,7 +22,7 @@ def verify(db: Connection, log: Log, tenant: str, since: Checkpoint | None = Non
     tree = Tree()
     unexplained: dict[str | None, tuple[LogEntry, LogEntry]] = {}
     texts: dict[int, str] = {}
-    mentioned = 0
+    mentioned = tallied = 0
     for row in stored.every_entry(db, tenant):
         entry, seq = row._asdict(), tree.size
         # 1. No entry is missing.
@@ -38,6 +40,8 @@ def verify(db: Connection, log: Log, tenant: str, since: Checkpoint | None = Non
                     raise tampered(f"the {part} of entry {seq} was changed")
                 unexplained[row.user] = unexplained.get(row.user, (row,))[0], row
         mentioned += sum([hash((document, seq)) for document in documents_of(entry["reply"], entry["detail"])])
+        added = derive(entry)
+        tallied += sum(map(_mixed, (added.kind, *added.served, *added.deliveries)))
         if entry["reply"] is None:
             _follow_change(load(entry["detail"]), texts, unexplained)
         # 4. The log has only grown since the checkpoint.
@@ -61,9 +65,16 @@ def verify(db: Connection, log: Log, tenant: str, since: Checkpoint | None = Non
     # 7. The index that answers the auditor's questions leaves nothing out.
     if sum(map(hash, stored.every_mention(db, tenant))) != mentioned:
         raise tampered("the index of which entries name which documents was changed")
+    if sum(_mixed(row) * times for row, times in tallies.every_row(db, tenant)) != tallied:
+        raise tampered("the counts of entries, or of who was given what, were changed")
     # 8. The stored text is the text that was indexed.
     _verify_texts(db, tenant, texts)
     return tree
+
+
+def _mixed(row: tuple[object, ...]) -> int:
+    """For a sum that any change of the rows alters. A tuple's own hash is nearly linear in its numbers."""
+    return hash(str(hash(row)))
 
 
 def _differing(seq: int, computed: bytes, stored: bytes) -> str:

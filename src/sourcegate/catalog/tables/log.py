@@ -6,14 +6,18 @@ from sqlmodel import Field, SQLModel
 from sourcegate.catalog.sql import Verbatim
 from sourcegate.catalog.tables.options import CLUSTERED, TABLES
 
+# An entry takes kilobytes, so a selection is answered from an index alone.
+_SELECTABLE = ("tenant", "seq", "at", "action", "outcome")
+
 
 class Entry(SQLModel, table=True):
     """A leaf of a tenant's log. The query, reply and detail lie outside the leaf, which holds their salted hashes."""
 
     __tablename__ = "log_entry"
     __table_args__ = (
-        Index("ix_entry_user", "user", "tenant", "seq"),
-        Index("ix_entry_agent", "agent", "tenant", "seq"),
+        Index("ix_entry_selection", *_SELECTABLE),
+        Index("ix_entry_user", "user", *_SELECTABLE),
+        Index("ix_entry_agent", "agent", *_SELECTABLE),
     )
 
     tenant: str = Field(primary_key=True)
@@ -50,6 +54,50 @@ class Mention(SQLModel, table=True):
     seq: int = Field(primary_key=True, sa_type=BigInteger)
 
 
+class EntryCount(SQLModel, table=True):
+    __tablename__ = "log_count"
+    __table_args__ = CLUSTERED
+
+    tenant: str = Field(primary_key=True)
+    hour: int = Field(primary_key=True, sa_type=BigInteger)
+    """Since 1970."""
+    action: str = Field(primary_key=True)
+    outcome: str = Field(primary_key=True)
+    times: int = Field(sa_type=BigInteger)
+
+
+class ServedCount(SQLModel, table=True):
+    """How many replies held some of a document's text, leaving out view-as."""
+
+    __tablename__ = "log_served"
+    __table_args__ = CLUSTERED
+
+    tenant: str = Field(primary_key=True)
+    day: int = Field(primary_key=True, sa_type=BigInteger)
+    """Since 1970, or -1 for the whole log."""
+    document: str = Field(primary_key=True)
+    times: int = Field(sa_type=BigInteger)
+    last: int = Field(sa_type=BigInteger)
+
+
+class Delivery(SQLModel, table=True):
+    """The passages of one version that one entry served."""
+
+    __tablename__ = "log_delivery"
+    __table_args__ = CLUSTERED
+
+    tenant: str = Field(primary_key=True)
+    version: int = Field(primary_key=True, sa_type=BigInteger)
+    user: str = Field(primary_key=True)
+    agent: str = Field(primary_key=True)
+    """Empty for none."""
+    viewed: bool = Field(primary_key=True)
+    """The user was only viewed as."""
+    seq: int = Field(primary_key=True, sa_type=BigInteger)
+    passages: str
+    """Each is its citation, and then its chunks."""
+
+
 class LogHead(SQLModel, table=True):
     __tablename__ = "log_head"
 
@@ -63,4 +111,7 @@ class LogHead(SQLModel, table=True):
 
 entries = TABLES["log_entry"]
 mentions = TABLES["log_mention"]
+entry_counts = TABLES["log_count"]
+served_counts = TABLES["log_served"]
+deliveries = TABLES["log_delivery"]
 log_heads = TABLES["log_head"]

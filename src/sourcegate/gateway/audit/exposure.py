@@ -19,7 +19,7 @@ from sourcegate.identity.aliases import spelling
 from sourcegate.identity.caller import Obstacles
 from sourcegate.identity.people import People
 from sourcegate.identity.readers import Readers
-from sourcegate.provenance.questions import chunks_of
+from sourcegate.provenance.derived import chunks_of
 
 
 @dataclass(slots=True)

@@ -12,7 +12,7 @@ from sourcegate.catalog.encoding import load, sha256
 from sourcegate.catalog.rows import Chunk
 from sourcegate.identity.scope import Scope
 from sourcegate.prompt import frames
-from sourcegate.provenance.questions import chunks_of
+from sourcegate.provenance.derived import chunks_of
 from sourcegate.search import passages
 
 
