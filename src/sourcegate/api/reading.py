@@ -96,7 +96,7 @@ class ListDocuments(Read):
 class Browse(Read):
     path: Id | None = Field(None, description="A folder; the top one if left out.")
     query: Query | None = Field(None, description="Words of a title or an id, to find at any depth in that folder.")
-    page: int = Field(1, ge=1, description="One past the end gives the last.")
+    page: int = Field(1, ge=1, le=10**9, description="One past the end gives the last.")
     limit: int = Field(50, ge=1, le=1000, description="Folders and documents on a page.")
 
 

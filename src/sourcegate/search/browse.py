@@ -7,6 +7,7 @@ from natsort import natsorted
 from sourcegate.api.errors import NotFound
 from sourcegate.api.reading import Browse, Folder, Folders
 from sourcegate.catalog.database import Connection
+from sourcegate.catalog.versions import briefs_under
 from sourcegate.identity.scope import Scope
 from sourcegate.prompt import render
 from sourcegate.prompt.tokens import count
@@ -18,12 +19,9 @@ MOST_SORTED_AS_NUMBERS = 5000
 
 
 def browse(db: Connection, scope: Scope, request: Browse, now: int) -> Folders:
-    within = None if request.path is None else naming.places(db, scope, request.path)[:1]
-    if within == []:
-        raise NotFound("This user may read nothing in a folder of that name. Check it, or start from the top.")
-    path, sizes = within[0] if within else "", Counter[str]()
+    path, sizes = _folder(db, scope, request.path) if request.path else "", Counter[str]()
     if request.query:
-        ids = titles.matching(db, scope, request.query, within)
+        ids = titles.matching(db, scope, request.query, [path] if path else None)
     else:
         admits, start = scope.admitting(), f"{path}/" if path else ""
         inside = {row.document for row in scope.shelf.rows(db) if row.document.startswith(start) and admits(row)}
@@ -47,6 +45,16 @@ def browse(db: Connection, scope: Scope, request: Browse, now: int) -> Folders:
         context=context,
         tokens=count(context),
     )
+
+
+def _folder(db: Connection, scope: Scope, typed: str) -> str:
+    """Folders are those of ids. A name may also mean one of a source's, where its files have ids of their own."""
+    for place in naming.places(db, scope, typed):
+        if any(
+            one.document != place and scope.admits_part(one) for one in briefs_under(db, scope.audience.tenant, place)
+        ):
+            return place
+    raise NotFound("This user may read nothing in a folder of that name. Check it, or start from the top.")
 
 
 def _in_order(names: list[str]) -> list[str]:

@@ -23,7 +23,7 @@ _LAYOUT = {
 # fmt: on
 _CLEANER = nh3.Cleaner(
     tags=_KEPT,
-    attributes={"a": {"href"}, "ol": {"start"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}},
+    attributes={"a": {"href"}, "li": {"value"}, "td": {"colspan", "rowspan"}, "th": {"colspan", "rowspan"}},
     url_schemes={"http", "https", "mailto"},
     # A relative link was written for another site, and here it would lead into the console.
     url_relative="deny",
@@ -33,6 +33,11 @@ _OPENER = re.compile(r"<(?:/?([A-Za-z][A-Za-z0-9]*)(?=[\s/>]))?")
 # Text is escaped once it is clean, so each of these is a tag.
 _HEADING = re.compile(r"<(/?)h[1-6]>")
 _WITHOUT_TARGET = re.compile(r'<a rel="[^"]*">(.*?)</a>', re.DOTALL)
+_REFERENCE = re.compile(r"(?<![\w\]])\[([^\[\]]{2,300})\]\[[^\[\]]{0,100}\]")
+"""A link whose target is defined elsewhere in its document."""
+_TIMES = re.compile(r"(?<=\d)\*(?=\d)")
+_STAND_IN = "\ufdd0"
+"""A noncharacter, which hides the stars of 2*3*4 from a parser that would make that 234."""
 _STRONG = re.compile(r"\*\*(?=\S)([^*\n]{1,300}?)\*\*")
 
 
@@ -48,18 +53,28 @@ def _image(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
 
 def _text(_: object, tokens: Sequence[Token], at: int, *__: object) -> str:
     """CommonMark takes no `**` for emphasis between a punctuation mark and a letter, where Chinese puts it."""
-    text = str(escape(tokens[at].content))
+    text = _REFERENCE.sub(r"\1", str(escape(tokens[at].content)))
     return text if text.isascii() else _STRONG.sub(r"<strong>\1</strong>", text)
 
 
-_MARKDOWN: Any = MarkdownIt("commonmark", {"breaks": False}).enable(["table", "strikethrough"])
-for _kind, _rule in (("html_block", _html), ("html_inline", _html), ("image", _image), ("text", _text)):
+def _item(_: object, tokens: Sequence[Token], at: int, __: object, seen: dict[object, str]) -> str:
+    """It keeps its own number, where a browser would count on. Markdown's "1. 1. 1." is left to be counted."""
+    number, repeats = tokens[at].info, seen.get(level := ("item", tokens[at].level)) == tokens[at].info
+    seen[level] = number
+    is_first = tokens[at - 1].type == "ordered_list_open"
+    return f'<li value="{int(number)}">' if number and (is_first or not repeats) else "<li>"
+
+
+_RULES = {"html_block": _html, "html_inline": _html, "image": _image, "text": _text, "list_item_open": _item}
+_MARKDOWN: Any = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+for _kind, _rule in _RULES.items():
     _MARKDOWN.add_render_rule(_kind, _rule)
 
 
 def rendered(markdown: str, as_typed: bool = False) -> Markup:
     """With `as_typed` each line stays a line, as in a text file."""
-    html = _MARKDOWN.render(re.sub(r"(?<=\S)\n(?=\S)", "  \n", markdown) if as_typed else markdown)
+    markdown = re.sub(r"(?<=\S)\r?\n(?=[ \t]*\S)", "  \n", markdown) if as_typed else markdown
+    html = _MARKDOWN.render(_TIMES.sub(_STAND_IN, markdown)).replace(_STAND_IN, "*")
     html = _WITHOUT_TARGET.sub(r"\1", _CLEANER.clean(html))
     html = _HEADING.sub(lambda tag: "</p>" if tag[1] else '<p class="heading">', html)
     # What may scroll sideways must be within reach of the keyboard.

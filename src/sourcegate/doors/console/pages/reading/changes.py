@@ -1,6 +1,7 @@
 """What changed between two versions, section by section."""
 
 from collections import Counter
+from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -22,8 +23,8 @@ FEW = 8
 class Compared(NamedTuple):
     change: Change
     quoted: Evidence
-    old: Markup | None
-    new: Markup | None
+    views: Sequence[tuple[Markup | None, Markup | None]]
+    """The old side and the new. A second view shows them as they are written."""
 
 
 class Section(NamedTuple):
@@ -55,9 +56,10 @@ def _compared(change: Change) -> Compared:
     old, new = both_sides(change)
     quoted = change.new or change.old
     assert quoted is not None
-    if old and new:
-        return Compared(change, quoted, *(words.compared(old, new) if old != new else (None, prose.rendered(new))))
-    return Compared(change, quoted, *(prose.rendered(side) if side else None for side in (old, new)))
+    if old and new and old != new:
+        return Compared(change, quoted, words.compared(old, new))
+    text = prose.rendered(new or old or "")
+    return Compared(change, quoted, [(None, text) if new else (text, None)])
 
 
 def _section_of(one: Compared) -> str:

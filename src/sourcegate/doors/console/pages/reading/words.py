@@ -14,16 +14,21 @@ _TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
 _TARGET = re.compile(r"\]\([^)\s]*")
 
 
-def compared(old: str, new: str) -> tuple[Markup, Markup]:
-    """As a person sees them, unless that would hide the change: one of emphasis, or of a link's target."""
-    sides = _Side(prose.rendered(old)), _Side(prose.rendered(new))
-    retargeted = _TARGET.findall(old) != _TARGET.findall(new) and old.count("](") == new.count("](")
-    if old != new and (sides[0].words == sides[1].words or retargeted):
-        sides = _Side(Markup('<p class="text">{}</p>').format(old)), _Side(Markup('<p class="text">{}</p>').format(new))
-    steps = [step for step in Indel.opcodes(sides[0].words, sides[1].words) if step.tag != "equal"]
+def compared(old: str, new: str) -> list[tuple[Markup, Markup]]:
+    """As a person sees them; and as written, where that would hide a change of emphasis or of a link's target."""
+    seen = _Side(prose.rendered(old)), _Side(prose.rendered(new))
+    written = (_Side(Markup('<p class="text">{}</p>').format(side)) for side in (old, new))
+    if seen[0].words == seen[1].words:
+        return [_marked(*written)]
+    is_retargeted = len(targets := _TARGET.findall(old)) == new.count("](") and targets != _TARGET.findall(new)
+    return [_marked(*seen), *([_marked(*written)] if is_retargeted else [])]
+
+
+def _marked(old: "_Side", new: "_Side") -> tuple[Markup, Markup]:
+    steps = [step for step in Indel.opcodes(old.words, new.words) if step.tag != "equal"]
     return (
-        sides[0].marked({at for step in steps for at in range(step.src_start, step.src_end)}, "del"),
-        sides[1].marked({at for step in steps for at in range(step.dest_start, step.dest_end)}, "ins"),
+        old.marked({at for step in steps for at in range(step.src_start, step.src_end)}, "del"),
+        new.marked({at for step in steps for at in range(step.dest_start, step.dest_end)}, "ins"),
     )
 
 
