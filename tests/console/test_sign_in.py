@@ -95,15 +95,14 @@ def test_a_citation_opens_after_signing_in_behind_https_and_a_prefix(
         tab.page.goto(url)
         authorize("ann")
         assert (tab.page.url, SECRET in tab.text) == (url, False)
-        tab.check("closed").press("change_user").check("account").press("other_language")
-        tab.page.go_back()
-        tab.page.context.clear_cookies(name="sourcegate_language")
+        tab.check("closed").press("change_user").check("account")
+        tab.enter(tab.page.locator("a[lang]")).enter(tab.page.locator("a[lang]"))
         tab.press("sign_out").check("sign-in").press("sign_in_with_provider")
         assert "prompt=login" in tab.page.url
         authorize("lin")
         assert (tab.page.url, tab.page.inner_text(".quote").strip()) == (url, SECRET)
 
-        (cookie,) = (one for one in tab.page.context.cookies() if one["name"].startswith("sourcegate"))
+        (cookie,) = (one for one in tab.page.context.cookies() if re.match("sourcegate_[^l]", one["name"]))
         assert (cookie["secure"], cookie["httpOnly"], cookie["path"]) == (True, True, "/tools/gate")
         for step in ("read_whole", "versions", "tab_documents", "tab_search"):
             links = (
