@@ -6,10 +6,11 @@ Operations speak English, and the catalog stores it, so a message is translated 
 import re
 
 from sourcegate.api.errors import sentence
-from sourcegate.doors.console.messages.catalogue import catalogue
-from sourcegate.doors.console.messages.chinese import in_chinese
+from sourcegate.doors.console.messages.translation import in_chinese, starts_with_own_words
 
-_PLAIN_WORD = re.compile(r"(?!everyone|git |supersedes|match )[a-z]+(?:'[a-z]+)?(?:,? |\.?$)")
+_PLAIN_WORD = re.compile(r"(?!supersedes |match )[a-z']+\b(?![_:])")
+"""A key of the rules file keeps its case too."""
+_OBLIGATION = re.compile(r"(?:may|must|must not|need not) against ")
 
 
 def said(language: str, message: str) -> str:
@@ -18,9 +19,7 @@ def said(language: str, message: str) -> str:
         return ""
     if language == "zh" and (translated := in_chinese(message)) != message:
         return translated if translated.endswith(("。", "？", ".", "?")) else f"{translated}。"
-    return sentence(message[0].upper() + message[1:] if _starts_with_own_word(message) else message)
-
-
-def _starts_with_own_word(message: str) -> bool:
-    """A name keeps its case, and may be any word, so only a word that the source wrote is given a capital."""
-    return bool(_PLAIN_WORD.match(message)) and catalogue().opens(message)
+    # A name may be any word, so only the catalogue can tell that a message doesn't start with one.
+    if _PLAIN_WORD.match(message) and (_OBLIGATION.match(message) or starts_with_own_words(message)):
+        message = message[0].upper() + message[1:]
+    return sentence(message)

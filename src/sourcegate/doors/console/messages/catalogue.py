@@ -25,7 +25,6 @@ from typing import NamedTuple
 
 PLACEHOLDER = re.compile(r"\{(\d?)(?::([sowqnplc]))?\}")
 _WORD = re.compile(r"[a-z]+")
-_OPENING = re.compile(r"(?:the|an?|its?|this|there|no) |(?:may|must|need)(?: not)? against ")
 _SHAPES = {
     "n": re.compile(r"\d[\d,. ]*\Z"),
     "o": re.compile(r"the |its |--|front "),
@@ -49,7 +48,7 @@ class Entry:
         self.has_colon = ": " in english and not is_phrase
         # Of two that fit, the outer must win: what stands before a colon, or a phrase that follows another, as in
         # "ORIGIN, in VERSION". Otherwise it is the one that leaves less to its values.
-        is_outer = not self.literals[0] if is_phrase else self.has_colon
+        is_outer = any(slot.kind == "o" for slot in self.slots) if is_phrase else self.has_colon
         self.rank = (not is_phrase, is_outer, sum(map(len, self.literals)))
 
     def values(self, text: str) -> list[str] | None:
@@ -102,18 +101,10 @@ class Catalogue:
         for entry, own in whole.items():
             self._by_word[min(own, key=counts.__getitem__)].append(entry)
 
-    def _near(self, text: str) -> list[Entry]:
-        words = dict.fromkeys(_WORD.findall(text.lower()))
-        return [entry for word in words for entry in self._by_word.get(word, ())]
-
     def fit(self, text: str) -> Fit | None:
-        fits = (Fit(entry, values) for entry in self._near(text) if (values := entry.values(text)) is not None)
+        near = (entry for word in dict.fromkeys(_WORD.findall(text.lower())) for entry in self._by_word.get(word, ()))
+        fits = (Fit(entry, values) for entry in near if (values := entry.values(text)) is not None)
         return max(fits, key=lambda fit: fit.entry.rank, default=None)
-
-    def opens(self, message: str) -> bool:
-        """Whether it starts with the source's own words, and not with a value."""
-        starts = (entry.literals[0] for entry in self._near(message))
-        return any(start and message.startswith(start) for start in starts) or bool(_OPENING.match(message))
 
 
 def tables() -> Iterator[tuple[str, str, dict[str, str]]]:

@@ -68,6 +68,23 @@ def in_chinese(message: str, depth: int = 0) -> str:
     return _principals(message) if translated == message and re.match(_PRINCIPAL, message) else translated
 
 
+def starts_with_own_words(message: str) -> bool:
+    """As against a name, a path or another value."""
+    end = next((found.start() for found in _STOPS.finditer(message) if found[1]), len(message))
+    text = message[:end].removesuffix(".")
+    for _ in range(_DEEPEST):
+        if not (found := _read(text)) or found.prefix:
+            break
+        entry, values = found.fit
+        if entry.literals[0]:
+            return True
+        if min(entry.slots).kind not in ("s", "o", "w"):
+            break
+        if (text := values[0]) in catalogue().words:
+            return True
+    return False
+
+
 def _read(text: str) -> _Sentence | None:
     best = _Sentence("", fit) if (fit := catalogue().fit(text)) else None
     for cut in islice((found.end() for found in _COLONS.finditer(text) if found[1]), _MOST_PREFIXES):
