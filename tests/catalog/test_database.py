@@ -1,10 +1,12 @@
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from sqlalchemy import Engine, event
 
 from sourcegate.catalog.backends import Sqlite
 from sourcegate.catalog.database import MIGRATIONS, SCHEMA, Catalog
 from sourcegate.catalog.tables.content import stores
+from tests.support import put
 
 
 def test_the_migrations_build_the_tables_that_the_code_declares(tmp_path):
@@ -24,3 +26,25 @@ def test_another_model_is_an_error(site, monkeypatch):
 def test_the_stores_files_are_the_owners_alone(site):
     site.publish({"a.md": "Some text."})
     assert [path for path in (site.store, *site.store.rglob("*")) if path.stat().st_mode & 0o077] == []
+
+
+def test_reading_one_document_walks_no_table_that_grows_with_the_store(site):
+    """SQLite has no statistics, so it picks the same plans here as for a million rows."""
+    put(site, *({"id": "a", "version": f"{n}", "valid_from": f"202{n}-01-01", "text": f"{n} books."} for n in (1, 2)))
+    citation, steps = site.search("books")["evidence"][0]["citation"], set()
+
+    def explain(db, cursor, statement, given, context, many):
+        if statement.startswith("SELECT") and "count(*)" not in statement:  # Opening the index counts its points.
+            steps.update(
+                f"{row[3]} in {statement[-200:]}"
+                for row in cursor.connection.execute(f"EXPLAIN QUERY PLAN {statement}", given)
+            )
+
+    event.listen(Engine, "before_cursor_execute", explain)
+    try:
+        for command in (["search", "books"], ["fetch", citation], ["read", "a"], ["history", "a"], ["diff", "a", 1, 2]):
+            site.ok(*command, "--as", "ann")
+    finally:
+        event.remove(Engine, "before_cursor_execute", explain)
+    growing = [step for step in steps if step.split()[1:2] in (["version"], ["chunk"], ["log_entry"], ["vector"])]
+    assert growing and [step for step in growing if step.startswith("SCAN") or "(removed=?)" in step] == []

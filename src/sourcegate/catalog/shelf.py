@@ -1,13 +1,13 @@
 """The names of a tenant's published versions, kept in memory: browsing and finding by title go through them all."""
 
 import re
-import sys
 import threading
 from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
+from sourcegate.api.base import place_name
 from sourcegate.catalog import store
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.tables.content import versions
@@ -27,6 +27,10 @@ class Shelved(NamedTuple):
     source: str
     path: str
     self_named: bool
+    own: tuple[str, str]
+    """The places that are its alone: its id, and its file."""
+    folders: tuple[str, str, bool]
+    """Equal for those whose other places are."""
     tags: frozenset[int]
     name: str
     """Its title and its id, folded, on a line each."""
@@ -53,11 +57,15 @@ class Shelf:
 
     def _catch_up(self, db: Connection) -> None:
         tags_of, words = lru_cache(None)(lambda stored: frozenset(load(stored))), set()
+        shared = lru_cache(None)(lambda value: value)
         changed = db.execute(_CHANGED, {"tenant": self._tenant, "since": self._revision})
         for is_published, version, document, source, path, self_named, tags, title in changed:
             if is_published:
                 name = f"{folded(title).replace(chr(10), ' ')}\n{folded(document)}"
-                self._by_id[version] = Shelved(document, sys.intern(source), path, self_named, tags_of(tags), name)
+                own, file = place_name(document), place_name(f"{source}/{path}")
+                above = shared((own.rpartition("/")[0], file.rpartition("/")[0], self_named))
+                at = document, shared(source), path, self_named, (own, own if own == file else file), above
+                self._by_id[version] = Shelved(*at, tags_of(tags), name)
                 words.update(_WORD.findall(name))
             else:
                 self._by_id.pop(version, None)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 from sourcegate.acl.rules import place_refusal
 from sourcegate.acl.tags import Readable, TagTable
-from sourcegate.api.base import place_name
 from sourcegate.catalog import directory, facets, tags
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
@@ -54,9 +53,7 @@ class Scope:
 
         def reaches(row: Shelved) -> bool:
             # Those that are not named themselves fare as the others in their folder do.
-            file = f"{row.source}/{row.path}"
-            apart = place_name(row.document) in named or place_name(file) in named or row.document.endswith("/")
-            key = row if apart else (row.document.rpartition("/")[0], file.rpartition("/")[0], row.self_named)
+            key = row.folders if named.isdisjoint(row.own) else row
             if key not in by_folder:
                 own = places(row.document, row.source, row.path, row.self_named)
                 inside = within is None or not own.names.isdisjoint(within)

@@ -63,7 +63,7 @@ def _holding(db: Connection, scope: Scope, endings: Iterable[str]) -> set[str]:
     words = [max(re.findall(r"[^\W_]+", ending.replace("&lt;", " ")), key=len, default="") for ending in endings]
     admits, holds = scope.admitting(), re.compile("|".join(words)).search
     rows = filter(admits, scope.shelf.rows(db))
-    return {row.document for row in rows if holds(row.name) or holds(folded(f"{row.source}/{row.path}"))}
+    return {row.document for row in rows if holds(row.name) or (row.own[1] != row.own[0] and holds(folded(row.own[1])))}
 
 
 def _spelling(name: str) -> str:

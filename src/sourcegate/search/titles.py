@@ -28,7 +28,7 @@ def matching(db: Connection, scope: Scope, query: str, within: Collection[str] |
     key = names.key(query)
     words = Keywords(names.without_asking(query) if key else query).words
     words = [word for word in words if len(word) > 1 or not word.isascii() or word.isdigit()][:MOST_WORDS]
-    rows = scope.shelf.rows(db)
+    rows = list(filter(scope.admitting(within), scope.shelf.rows(db)))
     held, in_title = Counter[int](), Counter[int]()
     for word in words:
         found: set[int] = set()
@@ -39,8 +39,6 @@ def matching(db: Connection, scope: Scope, query: str, within: Collection[str] |
         in_title.update(at for at in found if word in _title(rows[at]))
     whole, size = folded(query), len(words) or 1
     shares = {**held, **{at: size for at, row in enumerate(rows) if whole in row.name}}
-    admits = scope.admitting(within)
-    shares = {at: share for at, share in shares.items() if admits(rows[at])}
     enough = [at for at, share in shares.items() if share > ENOUGH * size]
     named = _named(key, [rows[at] for at in enough if shares[at] == size])
 

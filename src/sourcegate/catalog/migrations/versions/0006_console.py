@@ -16,3 +16,7 @@ def upgrade() -> None:
         sa.Column("credentials", sa.String(), nullable=False),
         sa.Column("notice", sa.String()),
     )
+    # Given all rows, SQLite takes `removed IS NULL` for selective, and walks every live version to find one.
+    removed = sa.text("removed IS NOT NULL")
+    op.drop_index("ix_version_removed")
+    op.create_index("ix_version_removed", "version", ["removed"], sqlite_where=removed, postgresql_where=removed)
