@@ -66,7 +66,9 @@ def until(condition):
 
 
 def console_search(server, key, query=QUESTION):
-    return server.get("/console/search", params={"q": query}, headers={"Cookie": f"sourcegate_reader={key}"})
+    """Or the refusal to sign in, which is all that a caller over a limit gets."""
+    signing_in = server.post("/console/sign-in", data={"key": key}, headers={"Origin": server.url})
+    return server.get("/console/search", params={"q": query}) if signing_in.is_redirect else signing_in
 
 
 def begun(server, sent, path="/v1/search", method="POST"):
@@ -144,7 +146,7 @@ def test_every_door_is_counted_and_traced_and_nothing_is_quoted(serving, key, mo
     assert key not in said
 
 
-@pytest.mark.parametrize("path", ["/v1/search", "/v1/groups/add", "/mcp", "/console/keys"])
+@pytest.mark.parametrize("path", ["/v1/search", "/v1/groups/add", "/mcp"])
 def test_a_large_body_is_refused_unread(serving, key, path):
     with serving() as server:
         assert begun(server, {"Content-Length": 100_000}, path).getresponse().status == 401
@@ -259,11 +261,11 @@ def test_queries_and_batches_are_limited_at_every_door(serving, key, admin):
         refused = [
             server.call(SEARCH, key, query=QUESTION),
             server.call("POST /v1/assemble", key, task="Answer.", window=4000, queries=[QUESTION]),
-            console_search(server, key),
             server.call("PUT /v1/documents/batch", admin, documents=records),
             server.call("DELETE /v1/documents", admin, id=["a", "b"]),
         ]
-        assert [response.status_code for response in refused] == [413] * 5
+        assert [response.status_code for response in refused] == [413] * 4
+        assert "over the limit" in console_search(server, key).text
         assert "over the limit" in call_tool(server.mcp(key), "search", query=QUESTION).content[0].text
 
 

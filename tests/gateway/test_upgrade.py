@@ -30,20 +30,24 @@ def unpack(name, folder):
     return folder / name
 
 
+def fill_format(db, revision, rows_of):
+    """An empty database gets the released migrations up to that one, and then its rows."""
+    config = Config(attributes={"connection": db})
+    config.set_main_option("script_location", str(MIGRATIONS))
+    command.upgrade(config, revision)
+    (tables := MetaData()).reflect(db)
+    for table in tables.sorted_tables:
+        if table.name != "alembic_version" and (rows := rows_of(table)):
+            db.execute(table.insert(), rows)
+    for name in ("version", "chunk", "tag") if db.dialect.name == "postgresql" else ():
+        db.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), max(id)) FROM {name}")
+
+
 def into_postgresql(catalog):
-    """The same rows, under the released migration alone."""
     source = create_engine(f"sqlite:///{catalog}")
     target = create_engine(os.environ["SOURCEGATE_DATABASE_URL"].replace("postgresql:", "postgresql+psycopg:"))
     with source.connect() as old, target.begin() as db:
-        config = Config(attributes={"connection": db})
-        config.set_main_option("script_location", str(MIGRATIONS))
-        command.upgrade(config, "0001")
-        (tables := MetaData()).reflect(db)
-        for table in tables.sorted_tables:
-            if table.name != "alembic_version" and (rows := old.execute(table.select()).mappings().all()):
-                db.execute(table.insert(), rows)
-        for name in ("version", "chunk", "tag"):
-            db.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), max(id)) FROM {name}")
+        fill_format(db, "0001", lambda table: old.execute(table.select()).mappings().all())
     source.dispose()
     target.dispose()
 
@@ -107,22 +111,11 @@ def test_chunks_of_format_0002_learn_their_places(either_site):
     before = comparable(site.ok("read", "nodes", "--as", "ann"))
     assert [one["text"][:5] for one in before["evidence"]] == ["Stop ", "Prune"]
     with closing(Store(load_settings(str(site.store)))) as store, store.catalog.write() as db:
-        for undone in (
-            "DROP INDEX ix_chunk_position",
-            *(f"DROP TABLE {name}" for name in ("confirmation", "hold", "job", "directory", "account", "alias")),
-            *(f"ALTER TABLE source DROP COLUMN {name}" for name in ("permissions", "options", "every", "max_age")),
-            "DROP TABLE account_membership",
-            "DROP INDEX ix_tag_changed",
-            *(f"ALTER TABLE tag DROP COLUMN {name}" for name in ("used", "changed")),
-            "DROP TABLE glossary",
-            "DROP TABLE scan",
-            "DROP TABLE settlement",
-            "ALTER TABLE store DROP COLUMN unanalysed",
-            "ALTER TABLE version DROP COLUMN extractor",
-        ):
-            db.exec_driver_sql(undone)
-        for column in ("position", "spacing", "markup", "ocr"):
-            db.exec_driver_sql(f"ALTER TABLE chunk DROP COLUMN {column}")
-        db.exec_driver_sql("UPDATE alembic_version SET version_num = '0002'")
+        (tables := MetaData()).reflect(db)
+        rows = {name: db.execute(table.select()).mappings().all() for name, table in tables.tables.items()}
+        tables.drop_all(db)
+        fill_format(
+            db, "0002", lambda table: [{one.name: row[one.name] for one in table.c} for row in rows[table.name]]
+        )
     assert comparable(site.ok("read", "nodes", "--as", "ann")) == before
     site.ok("audit", "verify")
