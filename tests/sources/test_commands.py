@@ -102,3 +102,13 @@ def test_an_erasure_between_embedding_and_storing_loses_no_vector(site, monkeypa
     monkeypatch.setattr(publishing, "embed", overtaken)
     put(site, {"id": "second", "text": HOURS}, source="other")
     assert site.texts("opening hours") == [HOURS]
+
+
+def test_adding_a_source_again_keeps_a_schedule_of_never(site):
+    site.publish({"a.md": "Some text."})
+
+    def every(*more):
+        site.ok("source", "add", "docs", site.docs, *more)
+        return site.ok("source", "list")["sources"][0]["every"]
+
+    assert [every(), every("--every", "never"), every("--max-age", "7d")] == ["15m", "never", "never"]

@@ -1,10 +1,15 @@
 """Requests and replies about what an administrator reviews: conflicts and flagged passages."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
 from sourcegate.api.base import Model, NoNul, Receipted, Request
+from sourcegate.api.syncing import Paged as Paged
+from sourcegate.api.syncing import Running
+
+Resolution = Literal["unresolved", "authority", "settled", "dismissed"]
+RESOLUTIONS: tuple[Resolution, ...] = get_args(Resolution)
 
 
 class Quote(Model):
@@ -13,16 +18,34 @@ class Quote(Model):
     valid_from: str | None
     authority: int
     text: str | None = Field(description="Only for the store's owner: administering gives no right to read.")
+    span: tuple[int, int] = Field(description="Where that text starts and ends within the cited passage.")
+
+
+class ListFlagged(Paged):
+    dismissed: bool = Field(False, description="List those whose flag was dismissed instead.")
 
 
 class Flagged(Model):
     passages: list[Quote]
+    total: int
+    page: int
+
+
+class WithheldPassage(Quote):
+    since: str | None = Field(description="Null if it only repeats another that was withheld.")
+    in_force: bool
+
+
+class Withheld(Model):
+    passages: list[WithheldPassage]
+    total: int
+    page: int
 
 
 class Contradiction(Model):
     kind: str
     reason: str | None
-    resolution: Literal["authority", "unresolved", "settled", "dismissed"]
+    resolution: Resolution
     winner: str | None = Field(description="The citation of the side that wins.")
     sides: list[Quote]
 
@@ -31,7 +54,28 @@ class Contradictions(Receipted):
     conflicts: list[Contradiction]
 
 
+class ListConflicts(Paged):
+    resolution: Resolution = "unresolved"
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class KeptConflicts(Model):
+    """Those of the last scan whose sides are both still in force, with today's verdicts and without their reasons."""
+
+    conflicts: list[Contradiction]
+    counts: dict[Resolution, int]
+    page: int
+    scanned: str | None = Field(description="When the last scan began.")
+    passages: int = Field(description="How many it compared.")
+    behind: bool = Field(description="Documents have changed since.")
+    running: Running | None
+
+
 Citation = Annotated[str, Field(max_length=100), NoNul]
+
+
+class OnePassage(Request):
+    citation: Citation
 
 
 class Sides(Request):

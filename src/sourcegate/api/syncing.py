@@ -107,6 +107,25 @@ class CheckSource(Request):
     password_file: str | None = None
 
 
+class Paged(Request):
+    page: int = Field(1, ge=1, description="One past the end gives the last.")
+    limit: int = Field(1_000_000, ge=1, le=1_000_000, description="Rows on a page.")
+
+    def within(self, total: int) -> tuple[int, int]:
+        """The page that there is, and how many rows come before it."""
+        page = max(1, min(self.page, -(-total // self.limit)))
+        return page, (page - 1) * self.limit
+
+
+class Running(Model):
+    """Work that has gone on for more than two seconds, in any process."""
+
+    started: str
+    seconds: int
+    share: float | None = Field(description="From 0 to 1, once it is known how much there is to do.")
+    scan: tuple[int, int] | None = Field(description="How many pages of a scan have been read, and of how many.")
+
+
 class Schedule(Model):
     every: str = Field(description="Such as 15m, or never.")
     max_age: str
@@ -114,6 +133,7 @@ class Schedule(Model):
     confirmed: str | None = Field(description="The start of the last sweep that confirmed its permissions.")
     state: Literal["fresh", "ageing", "stale"] = Field(description="Ageing is from half of `max_age`. Stale is closed.")
     warnings: list[str]
+    running: Running | None = None
 
 
 class DirectoryStatus(Schedule):
@@ -123,6 +143,8 @@ class DirectoryStatus(Schedule):
     groups: int
     disabled: int
     error: str | None = Field(description="Why its last sync failed.")
+    needs_force: bool = Field(description="Its last sync was refused, and `force` would let it through.")
+    pushed: bool = Field(description="Over SCIM, so there is nothing to sync it with.")
 
 
 class Directories(Model):
@@ -189,9 +211,63 @@ class SourceStatus(Schedule):
     documents: int
     versions: int
     last_sync: str | None
+    failures: int
+    closed_documents: int
+    refusal: str | None = Field(description="Why its last run was refused, if `force` would let it through.")
     runs: list[SourceRun] = Field(description="The latest, newest first.")
     failed: list[Problem]
     closed: list[str] = Field(description="The documents that nobody reads until a failure is mended.")
+
+
+class ListSources(Request):
+    most: int | None = Field(
+        None, ge=0, le=1_000_000, description="Name only so many failures and closed documents of each."
+    )
+
+
+class ShowSource(OneSource, Paged):
+    part: Literal["failures", "closed", "runs", "documents"] = Field("failures", description="Which list to page.")
+    cause: int | None = Field(None, ge=0, lt=2**63, description="Only the failures with the same reason as this one.")
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class Cause(Model):
+    id: int
+    reason: str
+    count: int
+
+
+class SourceFailure(Problem):
+    entry: str | None = Field(description="The file's path or the record's id, unless a run or a folder failed.")
+
+
+class SourceDetail(Model):
+    """Only the list that was asked for is filled in."""
+
+    source: SourceStatus
+    total: int
+    page: int
+    causes: list[Cause] = Field(default=[], description="The commonest reasons for its failures.")
+    failures: list[SourceFailure] = []
+    runs: list[SourceRun] = []
+    documents: list[str] = Field(default=[], description="Those that are closed, or all.")
+
+
+class PutPreview(Model):
+    """By the fields alone: a file's own front matter and marks can only narrow."""
+
+    document: str
+    source: str = Field(description="The one that has the id, if any does.")
+    replaces: bool
+    readers: str
+    sensitivity: str
+    readers_before: str | None
+    sensitivity_before: str | None
+    everyone: bool
+    widens: bool = Field(description="It replaces a document, and lifts a restriction that is on that.")
+    gains: list[str]
+    loses: list[str]
+    notes: list[str] = []
 
 
 class Sources(Model):

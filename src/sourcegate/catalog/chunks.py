@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Executable, bindparam, or_, select
+from sqlalchemy import ColumnElement, Connection, Executable, bindparam, literal, null, or_, select
 
 from sourcegate.catalog.rows import Chunk, ChunkAccess, ChunkBrief, Placed
 from sourcegate.catalog.sql import all_rows, among, listed, rows, selecting
 from sourcegate.catalog.tables.content import chunks, versions
-from sourcegate.catalog.versions import LIVE, OWN, PUBLISHED
+from sourcegate.catalog.versions import OWN, PUBLISHED
 
 _JOINED = chunks.join(versions)
 _AMONG = among(chunks.c.id, "ids")
@@ -37,7 +38,18 @@ _SAME_AS_CITED = (
 _OF_VERSION = _IN_ORDER.where(chunks.c.version == bindparam("version"))
 _OF_SECTION = _OF_VERSION.where(chunks.c.headings == bindparam("headings"))
 _ACCESS = selecting(ChunkAccess, chunks).where(_OF_VERSIONS).order_by(chunks.c.id)
-_RULES_ONLY = _ACCESS.with_only_columns(*(chunks.c[name] for name in ChunkAccess._fields[:5]))
+_UNREAD = {"headings": literal("[]"), "header": null(), "text": literal("")}
+_RULES_ONLY = _ACCESS.with_only_columns(*(_UNREAD.get(name, chunks.c[name]) for name in ChunkAccess._fields))
+_SIDES = select(
+    chunks.c.id,
+    versions.c.document,
+    versions.c.caption,
+    chunks.c.headings,
+    chunks.c.header,
+    chunks.c.text,
+    chunks.c.statements,
+).select_from(_JOINED)
+_SIDE = _SIDES.where(chunks.c.id == bindparam("id"))
 
 
 def briefs(db: Connection, tenant: str, ids: Iterable[int]) -> list[ChunkBrief]:
@@ -52,6 +64,12 @@ def cited(db: Connection, tenant: str, citation: str) -> Iterator[ChunkBrief]:
 def cited_before_a_move(db: Connection, tenant: str, citation: str) -> Iterator[ChunkBrief]:
     """The same passage under its document's new id, which gave it a new citation."""
     return rows(db, ChunkBrief, _SAME_AS_CITED, tenant=tenant, citation=citation)
+
+
+def cited_unpublished(db: Connection, tenant: str, citation: str) -> Iterator[Chunk]:
+    """Whatever has become of their versions, the latest first."""
+    query = _WHOLE.where(OWN, chunks.c.citation == citation).order_by(chunks.c.id.desc())
+    return iter(all_rows(db, Chunk, query, tenant=tenant))
 
 
 def read_again(db: Connection, tenant: str, citation: str) -> list[tuple[Chunk, int]]:
@@ -120,15 +138,35 @@ def logged_briefs(db: Connection, ids: Iterable[int]) -> Iterator[ChunkBrief]:
     return rows(db, ChunkBrief, _BRIEF.where(_AMONG), ids=listed(ids))
 
 
-def flagged(db: Connection, tenant: str, now: int) -> Iterator[Chunk]:
-    """Those that read like instructions, in what a source holds or a search may yet return."""
-    standing = versions.c.held | (versions.c.ends > now)
-    return rows(db, Chunk, _WHOLE.where(OWN, LIVE, standing, chunks.c.instruction_like), tenant=tenant)
+class Keyed(NamedTuple):
+    id: int
+    tag: int
+    version: int
+    vector: str
 
 
-def in_force(db: Connection, tenant: str, now: int) -> Iterator[Chunk]:
-    query = _WHOLE.where(OWN, PUBLISHED, versions.c.starts <= now, versions.c.ends > now)
-    return rows(db, Chunk, query.order_by(versions.c.document, chunks.c.version, chunks.c.start), tenant=tenant)
+def _served(now: int) -> tuple[ColumnElement[bool], ...]:
+    return OWN, PUBLISHED, versions.c.starts <= now, versions.c.ends > now, ~chunks.c.withheld
+
+
+def in_force(db: Connection, tenant: str, now: int) -> list[Keyed]:
+    """But for those that are withheld, as in the next."""
+    query = selecting(Keyed, chunks).select_from(_JOINED).where(*_served(now))
+    return list(rows(db, Keyed, query.order_by(versions.c.document, chunks.c.version, chunks.c.start), tenant=tenant))
+
+
+def in_force_with_keys(db: Connection, tenant: str, now: int, keys: Iterable[str]) -> list[Chunk]:
+    ids = db.scalars(select(chunks.c.id).where(among(chunks.c.vector, "keys")), {"keys": listed(keys)})
+    return all_rows(db, Chunk, _WHOLE.where(_AMONG, *_served(now)), tenant=tenant, ids=listed(ids))
+
+
+def sides(db: Connection, ids: Iterable[int]) -> dict[int, Sequence[Any]]:
+    """What the conflict detector compares of each."""
+    return {row[0]: row[1:] for row in db.execute(_SIDES.where(_AMONG), {"ids": listed(ids)}).all()}
+
+
+def side(db: Connection, chunk: int) -> Sequence[Any]:
+    return db.execute(_SIDE, {"id": chunk}).one()[1:]
 
 
 def texts_after(db: Connection, after: int, limit: int) -> list[tuple[int, str, str | None]]:

@@ -253,6 +253,10 @@ class ChunkAccess(NamedTuple):
     headings: str = "[]"
     header: str | None = None
     text: str = ""
+    vector: str = ""
+    instruction_like: bool = False
+    cleared: bool = False
+    withheld: bool = False
 
 
 class Settlement(NamedTuple):
@@ -281,6 +285,7 @@ class Source(NamedTuple):
     options: str = "{}"
     every: int = NEVER
     max_age: int = NEVER
+    added: bool = False
 
 
 class Directory(NamedTuple):

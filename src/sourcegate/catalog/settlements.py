@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from sqlalchemy import Connection, bindparam
+from sqlalchemy import Connection, bindparam, select
 
 from sourcegate.catalog import documents
+from sourcegate.catalog.chunks import in_force_with_keys
 from sourcegate.catalog.rows import Chunk, Settlement
 from sourcegate.catalog.sql import all_rows, among, listed, selecting
 from sourcegate.catalog.tables.review import settlements
@@ -35,6 +36,12 @@ def between(db: Connection, tenant: str, chunks: Sequence[Chunk]) -> Iterator[tu
     for one in sorted(found):
         pairs = product(sides(one.first_key, one.first_document), sides(one.second_key, one.second_document))
         yield from ((first, second, one) for first, second in pairs)
+
+
+def sides_in_force(db: Connection, tenant: str, now: int) -> list[Chunk]:
+    """All the chunks that any may hold between."""
+    pairs = db.execute(select(settlements.c.first_key, settlements.c.second_key).filter_by(tenant=tenant))
+    return in_force_with_keys(db, tenant, now, {key for pair in pairs for key in pair})
 
 
 def remove(db: Connection, tenant: str, first: Chunk, second: Chunk) -> list[tuple[Chunk, Chunk, Settlement]]:

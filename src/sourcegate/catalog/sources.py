@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from sourcegate.catalog.rows import Failure, Run, Source
 from sourcegate.catalog.sql import among, first, listed, rows, selecting, upsert
@@ -49,15 +49,45 @@ def add_run(db: Connection, tenant: str, source: str, run: Run) -> None:
         db.execute(runs.delete().filter_by(**own).where(runs.c.id <= last))
 
 
-def latest_runs(db: Connection, tenant: str, source: str, limit: int) -> list[Run]:
+def latest_runs(db: Connection, tenant: str, source: str, limit: int, offset: int = 0) -> list[Run]:
     """Newest first."""
-    query = selecting(Run, runs).filter_by(tenant=tenant, source=source).order_by(runs.c.id.desc()).limit(limit)
-    return list(rows(db, Run, query))
+    query = selecting(Run, runs).filter_by(tenant=tenant, source=source).order_by(runs.c.id.desc())
+    return list(rows(db, Run, query.offset(offset).limit(limit)))
 
 
-def failures_of(db: Connection, tenant: str, source: str) -> list[Failure]:
-    query = selecting(Failure, failures).filter_by(tenant=tenant, source=source).order_by(failures.c.id)
-    return list(rows(db, Failure, query))
+def count_runs(db: Connection, tenant: str, source: str) -> int:
+    return db.scalars(select(func.count()).select_from(runs).filter_by(tenant=tenant, source=source)).one()
+
+
+def _failing(tenant: str, source: str, like: int | None = None) -> list[ColumnElement[bool]]:
+    own = [failures.c.tenant == tenant, failures.c.source == source]
+    other = failures.alias()
+    reason = select(other.c.reason).filter_by(id=like, tenant=tenant).scalar_subquery()
+    return own if like is None else [*own, failures.c.reason == reason]
+
+
+def failures_of(
+    db: Connection, tenant: str, source: str, limit: int | None = None, offset: int = 0, like: int | None = None
+) -> list[Failure]:
+    """With `like`, only those that have the same reason as the one with that id."""
+    query = selecting(Failure, failures).where(*_failing(tenant, source, like)).order_by(failures.c.id)
+    return list(rows(db, Failure, query.offset(offset).limit(limit)))
+
+
+def count_failures(db: Connection, tenant: str, source: str, like: int | None = None) -> int:
+    return db.scalars(select(func.count()).where(*_failing(tenant, source, like))).one()
+
+
+def causes(db: Connection, tenant: str, source: str, limit: int) -> list[tuple[int, str, int]]:
+    """The reasons that several failures share, the commonest first: an id, the reason, and how many have it."""
+    query = select(func.min(failures.c.id), failures.c.reason, func.count()).where(*_failing(tenant, source))
+    shared = query.group_by(failures.c.reason).having(func.count() > 1).order_by(func.count().desc(), failures.c.reason)
+    return [(id_, reason, count) for id_, reason, count in db.execute(shared.limit(limit))]
+
+
+def run_failures(db: Connection, tenant: str, source: str) -> list[str]:
+    """The reasons of those that are of a run or a folder."""
+    return list(db.scalars(select(failures.c.reason).where(*_failing(tenant, source), failures.c.path.is_(None))))
 
 
 def clear_failures(db: Connection, tenant: str, source: str, paths: Collection[str] | None = None) -> None:

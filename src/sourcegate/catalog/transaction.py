@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from sourcegate.acl.rules import Rules
-from sourcegate.catalog import chunks, dates, departures, documents, store, tags, versions, writes
+from sourcegate.catalog import chunks, dates, departures, documents, rulings, store, tags, versions, writes
 from sourcegate.catalog.encoding import dump, load, sha256
-from sourcegate.catalog.lifecycle import coverage
+from sourcegate.catalog.lifecycle import coverage, withholding
 from sourcegate.catalog.lifecycle.coverage import Pending
 from sourcegate.catalog.lifecycle.events import Event, Moved, Restored
 from sourcegate.catalog.lifecycle.transitions import lifecycle
@@ -47,6 +47,8 @@ class Transaction:
         """The source's stable keys, by document."""
         self.afresh = False
         """Every chunk's rules are worked out, even where its version has not changed."""
+        self.released: set[str] = set()
+        """Documents whose chunks stay withheld only if a ruling still reaches them."""
         self.detail: dict[str, list[object]] = {}
         """For its log entry."""
         self.named: set[str] = set()
@@ -138,7 +140,9 @@ class Transaction:
             name for name in after if name in self.pending or coverage.needs_text(earlier[name], after[name], now)
         }
         stale: set[int] = set()
-        read = {version.id for name in by_text for version in after[name]}
+        ruled = rulings.of_tenant(self.db, self.tenant)
+        withholds = self._withholding(after, ruled)
+        read = {version.id for name in by_text | withholds for version in after[name]}
         for name, own in after.items():
             every = self.afresh or closures[name] != coverage.closures(earlier[name], now)
             stale.update(
@@ -147,13 +151,19 @@ class Transaction:
         stored = chunks.access_of(self.db, stale - read, False) | chunks.access_of(self.db, read, True)
         for new, (_, added) in self._new.items():
             stored[new] = [
-                ChunkAccess(0, new, None, one.marks, "[]", one.headings, one.header, one.text) for one in added
+                ChunkAccess(
+                    0, new, None, one.marks, "[]", one.headings, one.header, one.text, one.vector, one.instruction_like
+                )
+                for one in added
             ]
         covered = stored.copy()
         for name in by_text:
             inherited = coverage.inherit(earlier[name], after[name], stored, now, self.granted, self.pending[name])
             covered |= inherited.chunks
             self.effects.outlived.update(inherited.outlived)
+        for name, own in after.items():
+            if name in withholds or name in self.released or ruled.cleared or self.afresh:
+                covered |= self._ruled([one for one in own if one.id in stale], covered, ruled, name in withholds)
         tagger = Tagger(self.db, self.tenant)
         return [
             _tagged(tagger, version, closures[name].get(version.id, ()), stored[version.id], covered[version.id])
@@ -162,6 +172,29 @@ class Transaction:
             for name, own in after.items()
             for version in own
         ]
+
+    def _withholding(self, after: dict[str, list[Version]], ruled: withholding.Rulings) -> set[str]:
+        """Those of the documents that have a withheld passage in any version."""
+        if not ruled.withheld:
+            return set()
+        holding = {*rulings.holders(self.db, ruled.withheld)}
+        holding.update(new for new, (_, own) in self._new.items() if any(one.vector in ruled.withheld for one in own))
+        return {name for name, own in after.items() if any(version.id in holding for version in own)}
+
+    def _ruled(
+        self, own: list[Version], covered: coverage.Chunks, ruled: withholding.Rulings, withholds: bool
+    ) -> dict[int, list[ChunkAccess]]:
+        """One document's chunks under the administrators' rulings. What was withheld stays so until it is released."""
+        reached = set(withholding.withheld(ruled, {one.id: covered[one.id] for one in own})) if withholds else set()
+        return {
+            version.id: [
+                withholding.flagged(ruled, version, chunk)._replace(
+                    withheld=(version.id, at) in reached or (chunk.withheld and version.document not in self.released)
+                )
+                for at, chunk in enumerate(covered[version.id])
+            ]
+            for version in own
+        }
 
     def _store(self, covered: list[_Covered]) -> list[Version]:
         """Returns the versions that changed."""
@@ -180,7 +213,9 @@ class Transaction:
             elif retagged or version != old:
                 # One that was removed before has no points to change.
                 changed = old.changed if old.removed and version.removed else revision
-                written = revision if version.published and _facets(version) != _facets(old) else old.written
+                reflagged = any(then.instruction_like != now.instruction_like for then, now in retagged)
+                is_rewritten = version.published and (reflagged or _facets(version) != _facets(old))
+                written = revision if is_rewritten else old.written
                 updated.append((old, version := version._replace(changed=changed, written=written)))
             self.effects.after.append(version)
         writes.update_chunks(self.db, (pair for one in covered for pair in one.retagged))
@@ -204,11 +239,11 @@ def _access(version: Version | None) -> tuple[str, str] | None:
 def _tagged(
     tagger: Tagger, version: Version, closure: Rules, stored: list[ChunkAccess], covered: list[ChunkAccess]
 ) -> _Covered:
-    alike = {(chunk.marks, chunk.inherited): chunk for chunk in covered}
+    alike = {(chunk.marks, chunk.inherited, chunk.withheld): chunk for chunk in covered}
     found = {key: tagger.tag(coverage.covering(version, closure, chunk)) for key, chunk in alike.items()}
-    tagged = [chunk._replace(tag=found[chunk.marks, chunk.inherited]) for chunk in covered]
+    tagged = [chunk._replace(tag=found[chunk.marks, chunk.inherited, chunk.withheld]) for chunk in covered]
     return _Covered(
-        version._replace(tags=dump(sorted({*found.values()})), inherits=any(rules != "[]" for _, rules in found)),
+        version._replace(tags=dump(sorted({*found.values()})), inherits=any(rules != "[]" for _, rules, _ in found)),
         tagged,
         [(old, new) for old, new in zip(stored, tagged, strict=True) if old != new and version.id > 0],
     )

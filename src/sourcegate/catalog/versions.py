@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select, text
 
 from sourcegate.catalog.places import places
 from sourcegate.catalog.rows import Removal, Version, VersionBrief
 from sourcegate.catalog.sql import among, by_code_point, listed, rows, selecting
-from sourcegate.catalog.tables.content import bodies, chunks, supersessions, versions
+from sourcegate.catalog.tables.content import CLOSED, COUNTED, bodies, chunks, supersessions, versions
 
 LIVE = versions.c.removed.is_(None)
 PUBLISHED = LIVE & versions.c.draft.is_(False)
@@ -73,8 +73,17 @@ def kept_ended(db: Connection, tenant: str) -> Iterator[Version]:
     return rows(db, Version, _WHOLE.where(OWN, versions.c.held, LIVE, ended), tenant=tenant)
 
 
-def failed(db: Connection, tenant: str) -> Iterator[Version]:
-    return rows(db, Version, _WHOLE.where(OWN, versions.c.held, LIVE, versions.c.failed), tenant=tenant)
+def closed_counts(db: Connection, tenant: str) -> dict[str, int]:
+    """By source: the documents that a failure has closed."""
+    counts = select(versions.c.source, func.count(versions.c.document.distinct())).where(OWN, text(CLOSED))
+    return dict(db.execute(counts.group_by(versions.c.source), {"tenant": tenant}).all())
+
+
+def documents_of(db: Connection, tenant: str, source: str, closed: bool, offset: int, limit: int | None) -> list[str]:
+    query = (
+        select(versions.c.document).filter_by(tenant=tenant, source=source).where(text(CLOSED if closed else COUNTED))
+    )
+    return list(db.scalars(query.distinct().order_by(versions.c.document).offset(offset).limit(limit)))
 
 
 def superseding(db: Connection, tenant: str) -> Iterator[Version]:
@@ -132,10 +141,12 @@ class Holdings(NamedTuple):
 
 def holdings(db: Connection, tenant: str) -> dict[str, Holdings]:
     """By source."""
-    counts = select(versions.c.source, func.count(versions.c.document.distinct()), func.count()).where(OWN, LIVE)
+    counts = select(versions.c.source, func.count(versions.c.document.distinct()), func.count()).where(
+        OWN, text(COUNTED)
+    )
     return {name: Holdings(*rest) for name, *rest in db.execute(counts.group_by(versions.c.source), {"tenant": tenant})}
 
 
 def count_chunks(db: Connection, tenant: str) -> int:
-    counted = select(func.count()).select_from(versions.join(chunks)).where(OWN, LIVE)
+    counted = select(func.count()).select_from(versions.join(chunks)).where(OWN, text(COUNTED))
     return db.scalars(counted, {"tenant": tenant}).one()

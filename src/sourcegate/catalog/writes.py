@@ -9,6 +9,7 @@ from sourcegate.catalog.rows import ChunkAccess, NewChunk, Version
 from sourcegate.catalog.sql import among, listed
 from sourcegate.catalog.tables.content import bodies, chunks, vectors, versions
 
+_WORKED_OUT = ("tag", "inherited", "instruction_like", "cleared", "withheld")
 _ADD = versions.insert().returning(versions.c.id)
 
 
@@ -23,7 +24,7 @@ def add_version(
     db.execute(
         chunks.insert(),
         [
-            {**chunk._asdict(), "version": new, "tag": covered.tag, "inherited": covered.inherited}
+            {**chunk._asdict(), **{name: getattr(covered, name) for name in _WORKED_OUT}, "version": new}
             for chunk, covered in zip(own, access, strict=True)
         ],
     )

@@ -67,4 +67,17 @@ class Passage:
         return Text(folded(f"{self.side.title} {self.side.headings} {self.side.header or ''} {self.side.text}"))
 
 
+class Glance(NamedTuple):
+    """As much of a passage as it takes to know which others to compare it with."""
+
+    document: str
+    family: str
+    summary: stored.Summary
+
+    @classmethod
+    def at(cls, side: Side) -> "Glance":
+        passage = Passage(side)
+        return cls(side.document, passage.family, passage.summary)
+
+
 passage_of = lru_cache(maxsize=2048)(Passage)

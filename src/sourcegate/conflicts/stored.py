@@ -42,9 +42,8 @@ def summary(stored: bytes) -> Summary:
 
 def restored(stored: bytes) -> list[Statement]:
     return [
-        one._replace(amounts=[Amount(Quantity(*quantity), *rest) for quantity, *rest in row[-2]])
+        Statement._make((*row[:-2], [Amount(Quantity._make(quantity), *rest) for quantity, *rest in row[-2]], row[-1]))
         for row in orjson.loads(stored[stored.index(b"\n") :])
-        for one in [Statement._make(row)]
     ]
 
 

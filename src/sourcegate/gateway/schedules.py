@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Literal, NamedTuple
 
-from sourcegate.api.syncing import NEVER, Schedule, duration
-from sourcegate.catalog import dates, directories, freshness, jobs, sources
+from sourcegate.api.syncing import NEVER, Running, Schedule, duration
+from sourcegate.catalog import activities, dates, directories, freshness, jobs, sources
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.rows import Directory, Job, Source
 
@@ -67,6 +67,22 @@ def standings(db: Connection, tenant: str) -> list[Standing]:
     """Of all that has a schedule or an age."""
     own: list[Source | Directory] = [*directories.of_tenant(db, tenant), *sources.synced(db, tenant)]
     return [standing(db, tenant, one) for one in own if one.every != NEVER or one.max_age != NEVER]
+
+
+def running(db: Connection, tenant: str, kind: activities.Kind, name: str, zone: tzinfo) -> Running | None:
+    if (found := activities.find(db, tenant, kind, name)) is None:
+        return None
+    return Running(
+        started=dates.show(found.started, zone),
+        seconds=max(0, dates.now() - found.started) // 1000,
+        share=min(1, found.done / found.total) if found.total else None,
+        scan=(found.page, found.pages) if found.page < found.pages else None,
+    )
+
+
+def needs_force(reason: str) -> bool:
+    """Of a run or a sweep that was refused. Each refusal that can be overruled names the flag that does it."""
+    return "pass --force" in reason.lower()
 
 
 def in_words(one: Source | Directory) -> Iterator[str]:

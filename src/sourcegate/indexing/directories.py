@@ -70,7 +70,7 @@ def sync(indexer: Indexer, name: str, force: bool = False) -> DirectoryChanges:
         if name == SCIM:
             raise Invalid("That directory is pushed to /scim/v2, so there is nothing to sync it with.")
         known = known or Directory(MACHINE, MACHINE, every=DEFAULT_EVERY)
-        with _recording_failure(indexer, known, "directory") as started:
+        with _recording_failure(indexer, known, "directory") as started, indexer.reporting("directory", name):
             return _store(indexer, known, _sweep(indexer, known, force or name == MACHINE), started, "directory")
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sourcegate.catalog import activities
 from sourcegate.catalog.database import Catalog, Connection
 from sourcegate.catalog.transaction import Transaction
 from sourcegate.indexing.aftermath import Aftermath
@@ -35,6 +36,22 @@ class Indexer:
     scanning: Callable[[int, int], None] = lambda done, total: None
     """Told how many of one file's pages OCR has read."""
     aftermath: Aftermath = field(default_factory=Aftermath)
+
+    @contextmanager
+    def reporting(self, kind: activities.Kind, name: str) -> Iterator["Indexer"]:
+        """One whose progress other processes see as well."""
+
+        def both(first: Callable[[int, int], None], second: Callable[[int, int], None]) -> Callable[[int, int], None]:
+            def told(done: int, total: int) -> None:
+                first(done, total)
+                second(done, total)
+
+            return told
+
+        with activities.reporting(self.catalog, self.tenant, kind, name) as meter:
+            yield replace(
+                self, progress=both(self.progress, meter.progress), scanning=both(self.scanning, meter.scanning)
+            )
 
     @contextmanager
     def transaction(self, **detail: object) -> Iterator[Transaction]:

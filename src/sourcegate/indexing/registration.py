@@ -111,8 +111,8 @@ def _scheduled(source: Source, request: AddSource, known: Source | None) -> Sour
     before = Options.model_validate_json(source.options) if is_same_kind else Options()
     options = locations.checked(kind, before.updated(request))
     locations.connector(source.location, options, bool, None, None, Path()).close()
-    every = source.every or DEFAULT_EVERY
-    return source._replace(**{"every": every, "options": options.stored(), **request.schedule()})
+    every = source.every if source.added else DEFAULT_EVERY
+    return source._replace(**{"added": True, "every": every, "options": options.stored(), **request.schedule()})
 
 
 def _rules_file_in(folder: Path) -> Path | None:

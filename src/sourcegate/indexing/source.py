@@ -80,6 +80,8 @@ def index(indexer: Indexer, request: Index) -> Report:
 def _index(indexer: Indexer, request: Index, known: Source | None) -> Report:
     its_own = known and is_at(known, request.path) and not request.dry_run
     with ExitStack() as stack:
+        if not request.dry_run:
+            indexer = stack.enter_context(indexer.reporting("source", name_of(request)))
         with recording_refusal(indexer, known) if known and its_own else nullcontext():
             source, rules = _configured(indexer, request, known if its_own else None, known)
             connector = stack.enter_context(connected(indexer, source, rules))
@@ -174,7 +176,8 @@ def put(indexer: Indexer, name: str, given: Sequence[Record], file: records.File
                 f'The source "{name}" is kept in step with {known.location}. Put records into another source.'
             )
         _save(indexer, source := known or Source(name, sources.PUT), known)
-        return run(indexer, source, records.Puts(given, file), RuleSet())
+        with indexer.reporting("source", name) as reporting:
+            return run(reporting, source, records.Puts(given, file), RuleSet())
 
 
 def close_refused(indexer: Indexer, typed: str, refused: records.Refused) -> list[str]:

@@ -1,14 +1,15 @@
 """Conflicts between chunks of the catalog: what the detector finds, and what administrators have said of it."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from sourcegate.api.reading import Conflict
-from sourcegate.catalog import dates, settlements
+from sourcegate.catalog import dates, findings, settlements
 from sourcegate.catalog.database import Connection
+from sourcegate.catalog.findings import Verdict
 from sourcegate.catalog.rows import Chunk
 from sourcegate.conflicts import Disagreement, Side, Surroundings, among_results
 from sourcegate.identity.scope import Scope
@@ -17,8 +18,6 @@ from sourcegate.retrieval.scales import Scale
 from sourcegate.search import passages
 from sourcegate.search.question import Words
 
-Verdict = Literal["first", "second", "dismissed"]
-"""An administrator's: the side that wins, or that there is no conflict."""
 Verdicts = dict[tuple[int, int], Verdict]
 
 
@@ -29,15 +28,12 @@ class Dispute(NamedTuple):
 
     @property
     def resolution(self) -> Literal["authority", "unresolved", "settled"]:
-        return "settled" if self.verdict else "unresolved" if self.winner is None else "authority"
+        return findings.resolution(self.sides, self.verdict)
 
     @property
     def winner(self) -> int | None:
         """Its place in `sides`."""
-        if self.verdict:
-            return {"first": 0, "second": 1}.get(self.verdict)
-        first, second = self.sides
-        return None if first.authority == second.authority else int(second.authority > first.authority)
+        return findings.winner(self.sides, self.verdict)
 
 
 def in_results(
@@ -90,7 +86,9 @@ def verdicts(db: Connection, tenant: str, copies: Sequence[Sequence[Chunk]]) -> 
     return found
 
 
-def judged(chunks: Sequence[Chunk], found: Sequence[Disagreement], said: Verdicts) -> Iterator[Dispute]:
+def judged(
+    chunks: Sequence[Chunk] | Mapping[int, Chunk], found: Sequence[Disagreement], said: Verdicts
+) -> Iterator[Dispute]:
     """A verdict makes a conflict of two whole passages, if the detector finds none between them."""
     declared = [
         Disagreement(at, to, (0, len(chunks[at].text)), (0, len(chunks[to].text)), "declared", "the passages differ")

@@ -23,6 +23,7 @@ from sourcegate.catalog.lifecycle.timeline import key_of, order
 from sourcegate.catalog.rows import ChunkAccess, Version
 
 CLOSED = Rule("the failure of its file or record to index", allow=())
+WITHHELD = Rule("the withholding of the passage by an administrator", allow=())
 
 Chunks = Mapping[int, Sequence[ChunkAccess]]
 """By version, in the order of their text."""
@@ -39,6 +40,7 @@ class Pending(NamedTuple):
 def covering(version: Version, closure: Rules, chunk: ChunkAccess | None = None) -> Rules:
     """All the rules over a chunk, or over the version as a whole. `closure` is from `closures`."""
     own = (version.rules, version.path_rules, *((chunk.marks, chunk.inherited) if chunk else ()))
+    closure += (WITHHELD,) if chunk and chunk.withheld else ()
     return tuple(dict.fromkeys((*closure, *(rule for stored in own for rule in load_rules(stored)))))
 
 

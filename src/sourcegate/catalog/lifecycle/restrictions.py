@@ -64,7 +64,7 @@ class Restrictions:
             for path in _spellings(headings):
                 note(self._by_headings[path], as_rules(rules))
         for chunk in chunks:
-            for line in _telling(chunk.text) if chunk.marks != "[]" else ():
+            for line in telling(chunk.text) if chunk.marks != "[]" else ():
                 note(self._by_line[line], load_rules(chunk.marks))
 
     def over_version(self, version: Version) -> ByCondition:
@@ -85,7 +85,7 @@ class Restrictions:
         """The marks on a section with the same headings, or with a line or a sentence of the same text."""
         if self._by_headings:
             paths = [path[:depth] for path in _spellings(load(chunk.headings)) for depth in range(1, len(path) + 1)]
-            marked = [*map(self._by_headings.get, paths), *map(self._by_line.get, sorted(_telling(chunk.text)))]
+            marked = [*map(self._by_headings.get, paths), *map(self._by_line.get, sorted(telling(chunk.text)))]
             own = conditions(chunk.marks)
             yield from ((key, rule) for rules in marked if rules for key, rule in rules.items() if key not in own)
 
@@ -101,7 +101,7 @@ def _spellings(headings: list[str]) -> list[tuple[str, ...]]:
     return [spelling for spelling in (path, path[1:]) if spelling]
 
 
-def _telling(text: str) -> set[str]:
+def telling(text: str) -> set[str]:
     """Its lines, and its sentences however they are wrapped."""
     sentences = (one for block in text.split("\n\n") for one in _SENTENCE_END.split(block))
     lines = {"".join(line.split()) for line in (*text.splitlines(), *sentences)}

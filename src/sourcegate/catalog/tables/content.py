@@ -4,7 +4,12 @@ from sqlalchemy import BigInteger, Index
 from sqlmodel import Field, SQLModel
 
 from sourcegate.catalog.sql import BY_CODE_POINT, LARGE_ID, Verbatim
-from sourcegate.catalog.tables.options import EMPTY_LIST, FALSE, NEVER_REUSED, TABLES
+from sourcegate.catalog.tables.options import EMPTY_LIST, FALSE, NEVER_REUSED, TABLES, partial
+
+COUNTED = "coalesce(removed, '') = ''"
+"""Not removed. It is spelt so that the indexes for counting lure no other query away from its own."""
+CLOSED = f"failed AND held AND {COUNTED}"
+FLAGGED = "instruction_like OR cleared"
 
 
 class Store(SQLModel, table=True):
@@ -53,6 +58,8 @@ class Version(SQLModel, table=True):
         # No index starts with the tenant: SQLite would take it for selective, and walk a whole tenant to find one row.
         Index("ix_version_document", "document", "tenant"),
         Index("ix_version_path", "path", "source", "tenant"),
+        partial("ix_version_live", "tenant", "source", "document", "removed", where=COUNTED),
+        partial("ix_version_closed", "tenant", "source", "document", where=CLOSED),
         NEVER_REUSED,
     )
 
@@ -124,6 +131,8 @@ class Chunk(SQLModel, table=True):
     __table_args__ = (
         Index("ix_chunk_version", "version", "tag"),
         Index("ix_chunk_position", "version", "position"),
+        partial("ix_chunk_flagged", "version", where=FLAGGED),
+        partial("ix_chunk_withheld", "version", where="withheld"),
         NEVER_REUSED,
     )
 
@@ -144,6 +153,10 @@ class Chunk(SQLModel, table=True):
     """The rules that later versions put over it."""
     vector: str = Field(index=True)
     instruction_like: bool
+    cleared: bool = Field(sa_column_kwargs=FALSE)
+    """It would be `instruction_like`, had an administrator not dismissed that."""
+    withheld: bool = Field(sa_column_kwargs=FALSE)
+    """Its tag has a rule that admits nobody, by an administrator's ruling."""
     ocr: bool = Field(sa_column_kwargs=FALSE)
     markup: str = Field(sa_column_kwargs=EMPTY_LIST)
     """The edits that make its text and header what a reader sees."""

@@ -1,6 +1,6 @@
 """What the tables' declarations share."""
 
-from sqlalchemy import false
+from sqlalchemy import Index, false, text
 from sqlmodel import SQLModel
 
 # Qdrant points and cached scopes refer to these ids, so SQLite must never hand one out twice.
@@ -13,3 +13,8 @@ ZERO = {"server_default": "0"}
 
 TABLES = SQLModel.metadata.tables
 """Queries use the tables directly: building ORM objects would cost more than the search itself."""
+
+
+def partial(name: str, *columns: str, where: str) -> Index:
+    """SQLite uses it only for a query that spells the condition alike."""
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))

@@ -1,5 +1,6 @@
 """What administrators have said of passages."""
 
+from sqlalchemy import BigInteger
 from sqlmodel import Field, SQLModel
 
 from sourcegate.catalog.tables.options import TABLES
@@ -19,4 +20,40 @@ class Settlement(SQLModel, table=True):
     """If not, they don't conflict."""
 
 
+class Ruling(SQLModel, table=True):
+    """An administrator's word on one passage. `lifecycle.withholding` explains the kinds and their keys."""
+
+    tenant: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    revision: int = Field(sa_type=BigInteger)
+    at: int = Field(sa_type=BigInteger)
+
+
+class ConflictScan(SQLModel, table=True):
+    __tablename__ = "conflict_scan"
+
+    tenant: str = Field(primary_key=True)
+    started: int = Field(sa_type=BigInteger)
+    finished: int = Field(sa_type=BigInteger)
+    revision: int = Field(sa_type=BigInteger)
+    passages: int = Field(sa_type=BigInteger)
+
+
+class Finding(SQLModel, table=True):
+    """Of the last scan. `findings.Finding` explains its columns."""
+
+    tenant: str = Field(primary_key=True)
+    first: int = Field(primary_key=True, sa_type=BigInteger)
+    second: int = Field(primary_key=True, sa_type=BigInteger)
+    spans: str = Field(primary_key=True)
+    first_version: int = Field(sa_type=BigInteger)
+    second_version: int = Field(sa_type=BigInteger)
+    kind: str
+    verdict: str | None
+
+
 settlements = TABLES["settlement"]
+rulings = TABLES["ruling"]
+conflict_scans = TABLES["conflict_scan"]
+findings = TABLES["finding"]

@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Index
 from sqlmodel import Field, SQLModel
 
 from sourcegate.catalog.sql import LARGE_ID, Verbatim
-from sourcegate.catalog.tables.options import EMPTY_LIST, EMPTY_OBJECT, TABLES, ZERO
+from sourcegate.catalog.tables.options import EMPTY_LIST, EMPTY_OBJECT, FALSE, TABLES, ZERO
 
 
 class Source(SQLModel, table=True):
@@ -24,6 +24,8 @@ class Source(SQLModel, table=True):
     every: int = Field(sa_type=BigInteger, sa_column_kwargs=ZERO)
     max_age: int = Field(sa_type=BigInteger, sa_column_kwargs=ZERO)
     """In seconds, as `every` is. 0 is never."""
+    added: bool = Field(sa_column_kwargs=FALSE)
+    """By `source add`, and not by `index` alone, so its schedule was chosen even if that is never."""
 
 
 class Confirmation(SQLModel, table=True):
@@ -88,6 +90,21 @@ class Failure(SQLModel, table=True):
     reason: str = Field(sa_type=Verbatim)
 
 
+class Activity(SQLModel, table=True):
+    """Long work that is going on. `activities.Activity` explains its columns."""
+
+    tenant: str = Field(primary_key=True)
+    kind: str = Field(primary_key=True)
+    name: str = Field(primary_key=True)
+    started: int = Field(sa_type=BigInteger)
+    seen: int = Field(sa_type=BigInteger)
+    done: int = Field(sa_type=BigInteger)
+    total: int = Field(sa_type=BigInteger)
+    page: int = Field(sa_type=BigInteger)
+    pages: int = Field(sa_type=BigInteger)
+
+
+activities = TABLES["activity"]
 sources = TABLES["source"]
 confirmations = TABLES["confirmation"]
 holds = TABLES["hold"]

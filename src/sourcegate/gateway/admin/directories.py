@@ -12,7 +12,7 @@ from sourcegate.catalog import accounts, dates, directories, directory, jobs, so
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
 from sourcegate.gateway.admin.part import Part
-from sourcegate.gateway.schedules import standing
+from sourcegate.gateway.schedules import needs_force, running, standing
 from sourcegate.identity.grants import unmatched
 
 
@@ -49,15 +49,19 @@ class Directories(Part):
         for one in directories.of_tenant(db, self._tenant):
             counts = accounts.counts(db, self._tenant, one.name)
             disabled = counts.get(("user", "disabled"), 0)
+            schedule = standing(db, self._tenant, one).schedule(dates.now(), self._catalog.zone)
+            schedule.running = running(db, self._tenant, "directory", one.name, self._catalog.zone)
             found.append(
                 models.DirectoryStatus(
-                    **vars(standing(db, self._tenant, one).schedule(dates.now(), self._catalog.zone)),
+                    **vars(schedule),
                     name=one.name,
                     url=one.url,
                     users=counts.get(("user", "enabled"), 0) + disabled,
                     groups=counts.get(("group", "enabled"), 0),
                     disabled=disabled,
                     error=one.error,
+                    needs_force=needs_force(one.error or ""),
+                    pushed=one.url == SCIM,
                 )
             )
         return found

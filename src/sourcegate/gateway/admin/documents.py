@@ -12,7 +12,7 @@ from sourcegate.catalog.database import Connection
 from sourcegate.catalog.lifecycle.events import Deleted
 from sourcegate.catalog.places import places
 from sourcegate.catalog.rows import Version
-from sourcegate.gateway.admin.part import Part
+from sourcegate.gateway.admin.uploads import Uploads
 from sourcegate.gateway.retention import erase_queries
 from sourcegate.gateway.running.scratch import sweep
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MOST_NAMED = 20
 
 
-class Documents(Part):
+class Documents(Uploads):
     def put_document(self, request: models.PutDocument, file: "File | None" = None) -> Report:
         record = request.model_copy()
         record.model_fields_set.discard("source")

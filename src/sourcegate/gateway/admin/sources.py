@@ -1,22 +1,22 @@
 """Running, checking, listing and removing sources. Only the store's owner can add a location."""
 
-from collections import defaultdict
-
-from pydantic import BaseModel
-
 from sourcegate.acl.accounts import MACHINE
 from sourcegate.api import syncing as models
 from sourcegate.api.admin import Done
-from sourcegate.api.errors import Forbidden, Invalid, NotFound, Unavailable
+from sourcegate.api.base import place_name
+from sourcegate.api.errors import Forbidden, Invalid, NotFound, Unavailable, sentence
 from sourcegate.api.fields import validate
 from sourcegate.api.report import Report, Synced, problem
 from sourcegate.api.syncing import Checked, CheckSource, Options, SyncDirectories
 from sourcegate.catalog import dates, sources, versions
+from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
+from sourcegate.catalog.rows import Run, Source
 from sourcegate.gateway.admin.directories import Directories
-from sourcegate.gateway.schedules import standing
+from sourcegate.gateway.schedules import needs_force, running, standing
 
 RUNS_SHOWN = 10
+CAUSES_SHOWN = 8
 _COUNTS = ("added", "updated", "unchanged", "withdrawn", "chunks_embedded")
 
 
@@ -47,40 +47,71 @@ class Sources(Directories):
             setattr(totals, field, sum((getattr(run, field) for run in runs), getattr(totals, field)))
         return totals
 
-    def source_list(self, _: BaseModel) -> models.Sources:
+    def source_list(self, request: models.ListSources) -> models.Sources:
         with self._catalog.read() as db:
-            held, closed = versions.holdings(db, self._tenant), defaultdict(set)
-            for version in versions.failed(db, self._tenant):
-                closed[version.source].add(version.document)
-            found = []
-            for source in sources.of_tenant(db, self._tenant):
-                runs = [
-                    models.SourceRun(
-                        started=str(self._time(run.started)),
-                        finished=str(self._time(run.finished)),
-                        outcome=run.outcome,
-                        counts=load(run.counts),
-                    )
-                    for run in sources.latest_runs(db, self._tenant, source.name, RUNS_SHOWN)
+            return models.Sources(sources=self._standings(db, sources.of_tenant(db, self._tenant), request.most))
+
+    def source_show(self, request: models.ShowSource) -> models.SourceDetail:
+        tenant, name, part = self._tenant, place_name(request.name), request.part
+        with self._catalog.read() as db:
+            if (source := sources.find(db, tenant, name)) is None:
+                raise NotFound(f'No source is named "{name}". `sourcegate source list` shows them.')
+            (status,) = self._standings(db, [source], 0)
+            total = {
+                "failures": sources.count_failures(db, tenant, name, request.cause),
+                "closed": status.closed_documents,
+                "runs": sources.count_runs(db, tenant, name),
+                "documents": status.documents,
+            }[part]
+            page, offset = request.within(total)
+            detail = models.SourceDetail(source=status, total=total, page=page)
+            if part == "failures":
+                detail.causes = [
+                    models.Cause(id=id_, reason=sentence(reason), count=count)
+                    for id_, reason, count in sources.causes(db, tenant, name, CAUSES_SHOWN)
                 ]
-                found.append(
-                    models.SourceStatus(
-                        **vars(standing(db, self._tenant, source).schedule(dates.now(), self._catalog.zone)),
-                        name=source.name,
-                        permissions=source.permissions,
-                        location=source.location or None,
-                        rules=source.rules_file,
-                        allow=load(source.allow),
-                        **held.get(source.name, versions.Holdings())._asdict(),
-                        last_sync=runs[0].finished if runs else None,
-                        runs=runs,
-                        failed=[
-                            problem(one.name, one.reason) for one in sources.failures_of(db, self._tenant, source.name)
-                        ],
-                        closed=sorted(closed[source.name]),
-                    )
+                detail.failures = [
+                    models.SourceFailure(path=one.name, entry=one.path, reason=sentence(one.reason))
+                    for one in sources.failures_of(db, tenant, name, request.limit, offset, request.cause)
+                ]
+            elif part == "runs":
+                detail.runs = list(map(self._run, sources.latest_runs(db, tenant, name, request.limit, offset)))
+            else:
+                detail.documents = versions.documents_of(db, tenant, name, part == "closed", offset, request.limit)
+        return detail
+
+    def _standings(self, db: Connection, chosen: list[Source], most: int | None) -> list[models.SourceStatus]:
+        tenant, zone = self._tenant, self._catalog.zone
+        held, closed, found = versions.holdings(db, tenant), versions.closed_counts(db, tenant), []
+        for source in chosen:
+            name = source.name
+            runs = list(map(self._run, sources.latest_runs(db, tenant, name, RUNS_SHOWN)))
+            schedule = standing(db, tenant, source).schedule(dates.now(), zone)
+            schedule.running = running(db, tenant, "source", name, zone)
+            refusal = next(filter(needs_force, sources.run_failures(db, tenant, name)), None)
+            found.append(
+                models.SourceStatus(
+                    **vars(schedule),
+                    name=name,
+                    permissions=source.permissions,
+                    location=source.location or None,
+                    rules=source.rules_file,
+                    allow=load(source.allow),
+                    **held.get(name, versions.Holdings())._asdict(),
+                    last_sync=runs[0].finished if runs else None,
+                    runs=runs,
+                    failures=sources.count_failures(db, tenant, name),
+                    closed_documents=closed.get(name, 0),
+                    refusal=refusal and sentence(refusal),
+                    failed=[problem(one.name, one.reason) for one in sources.failures_of(db, tenant, name, most)],
+                    closed=versions.documents_of(db, tenant, name, True, 0, most),
                 )
-        return models.Sources(sources=found)
+            )
+        return found
+
+    def _run(self, run: Run) -> models.SourceRun:
+        started, finished = str(self._time(run.started)), str(self._time(run.finished))
+        return models.SourceRun(started=started, finished=finished, outcome=run.outcome, counts=load(run.counts))
 
     def source_check(self, request: CheckSource) -> Checked:
         from sourcegate.indexing import source

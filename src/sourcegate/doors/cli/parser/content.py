@@ -2,6 +2,7 @@
 
 import argparse
 
+from sourcegate.api.review import RESOLUTIONS
 from sourcegate.doors.cli.parser.arguments import DOC, MEMBER, YES, Commands, arg, switch
 
 _RULES = (
@@ -16,6 +17,7 @@ _LOGIN = (
     arg("--password-file", "or the file that does", "FILE"),
 )
 _CA_FILE = arg("--ca-file", "the authority that signed the server's certificate (default: the system's)", "FILE")
+_PAGE = arg("--page", "which page of 100", "N")
 _EVERY = arg("--every", "how often `serve` syncs it: 30s, 15m (default), 24h or never", "TIME")
 
 
@@ -35,7 +37,13 @@ def add_to(top: Commands) -> None:
     _directories(top.group("directory", "take users and groups from LDAP or Active Directory"))
     top.add("delete", "delete", "withdraw documents", arg("id", "a document's id", "DOC", nargs="+"))
     top.add("erase", "erase", "remove a document and all its versions for good", DOC, YES)
-    top.add("flagged", "flagged", "list passages that read like instructions to a model")
+    top.add(
+        "flagged",
+        "flagged",
+        "list passages that read like instructions to a model",
+        switch("--dismissed", "those whose flag was dismissed"),
+    )
+    _passages(top)
     top.add("conflicts", "conflicts", "find documents in force that disagree")
     _settling(top.group("conflict", "settle a conflict, for as long as neither passage changes"))
     _glossary(top.group("glossary", "tell searches which words mean the same"))
@@ -80,6 +88,14 @@ def _sources(top: Commands) -> None:
         arg("name", "a source", "NAME"),
         *_LOGIN,
     )
+    source.add(
+        "show",
+        "source_show",
+        "list one source's failures, closed documents, runs or documents",
+        arg("name", "a source", "NAME"),
+        arg("--part", "which (default: failures)", choices=("failures", "closed", "runs", "documents")),
+        _PAGE,
+    )
     source.add("list", "source_list", "list sources, with their rules and last run")
     source.add(
         "remove", "source_remove", "forget a source, and withdraw its documents", arg("name", "a source", "NAME"), YES
@@ -109,7 +125,20 @@ def _directories(directory: Commands) -> None:
     directory.add("remove", "directory_remove", "forget a directory", arg("name", "a directory", "NAME"), YES)
 
 
+def _passages(top: Commands) -> None:
+    cited = arg("citation", "the passage's citation", "CITATION")
+    flag = top.group("flag", "say whether a flagged passage is an instruction")
+    flag.add("dismiss", "flag_dismiss", "say that it is none", cited)
+    flag.add("reopen", "flag_reopen", "flag it again", cited)
+    top.add("withhold", "passage_withhold", "serve a passage to nobody, in any version or copy", cited)
+    top.add("release", "passage_release", "serve a withheld passage again", cited)
+    top.add("withheld", "withheld", "list the passages that are withheld")
+
+
 def _settling(conflict: Commands) -> None:
+    resolution = arg("--resolution", "which (default: unresolved)", choices=RESOLUTIONS)
+    conflict.add("scan", "conflict_scan", "find conflicts, and keep them for `conflict list` and the console")
+    conflict.add("list", "conflict_list", "list those that the last scan found", resolution, _PAGE)
     sides = arg("citations", "the citations of the two passages", "CITATION", nargs=2)
     winner, loser = arg("winner", "the citation that holds", "WINNER"), arg("loser", "the other", "LOSER")
     conflict.add("settle", "conflict_settle", "name the side that wins", winner, loser)

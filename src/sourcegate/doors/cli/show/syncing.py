@@ -23,9 +23,9 @@ def _(found: syncing.Sources) -> Iterator[str]:
         ("SOURCE", "DOCUMENTS", "VERSIONS", "FAILED", "CLOSED", "LAST SYNC", "OUTCOME", "EVERY", "LOCATION", "RULES"),
         (
             (
-                *(one.name, one.documents, one.versions, len(one.failed)),
-                *("stale" if one.state == "stale" else len(one.closed), one.last_sync),
-                *(one.runs[0].outcome if one.runs else None, one.every, one.location),
+                *(one.name, one.documents, one.versions, one.failures),
+                *("stale" if one.state == "stale" else one.closed_documents, one.last_sync),
+                *(_outcome(one), one.every, one.location),
                 some([*["its own"] * (one.permissions == "source"), *filter(None, [one.rules]), *one.allow]),
             )
             for one in found.sources
@@ -35,6 +35,27 @@ def _(found: syncing.Sources) -> Iterator[str]:
         yield from map(line, source.warnings)
         yield from (line(": ".join(dict.fromkeys((source.name, one.path, one.reason)))) for one in source.failed)
         yield from (line(f"Closed to everyone until its failure is mended: {document}") for document in source.closed)
+
+
+def _outcome(source: syncing.SourceStatus) -> str | None:
+    if source.running:
+        return "running" + ("" if source.running.share is None else f" {source.running.share:.0%}")
+    return source.runs[0].outcome if source.runs else None
+
+
+@lines.register
+def _(detail: syncing.SourceDetail) -> Iterator[str]:
+    yield from lines(syncing.Sources(sources=[detail.source]))
+    yield from (line(f"{one.count} times: {one.reason}") for one in detail.causes)
+    yield from (line(f"{one.path}: {one.reason}") for one in detail.failures)
+    yield from map(line, detail.documents)
+    if detail.runs:
+        counts = ("added", "updated", "unchanged", "withdrawn", "failed")
+        yield from table(
+            ("STARTED", "OUTCOME", *map(str.upper, counts)),
+            ((run.started, run.outcome, *map(run.counts.get, counts)) for run in detail.runs),
+        )
+    yield f"{detail.total} in all. Page {detail.page}."
 
 
 @lines.register

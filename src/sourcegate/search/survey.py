@@ -1,0 +1,80 @@
+"""Comparing all of a tenant's passages in force, without holding their text in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import overload
+
+import numpy as np
+
+from sourcegate.catalog import chunks, vectors
+from sourcegate.catalog.database import Connection, batches
+from sourcegate.catalog.rows import Chunk
+from sourcegate.conflicts import Side, Surroundings, in_store
+from sourcegate.conflicts.passage import Vectors
+from sourcegate.retrieval.scales import Scale
+from sourcegate.search import disputes
+from sourcegate.search.disputes import Dispute
+
+BATCH = 2000
+
+
+class _Stored(Sequence[Side]):
+    """Read from the catalog whenever one is asked for."""
+
+    def __init__(self, db: Connection, ids: list[int]) -> None:
+        self._db, self._ids = db, ids
+
+    def __len__(self) -> int:
+        return len(self._ids)
+
+    @overload
+    def __getitem__(self, at: int) -> Side: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[Side]: ...
+    def __getitem__(self, at: int | slice) -> Side | list[Side]:
+        if isinstance(at, slice):
+            found = chunks.sides(self._db, self._ids[at])
+            return [Side._make(found[chunk]) for chunk in self._ids[at]]
+        return Side._make(chunks.side(self._db, self._ids[at]))
+
+    def __iter__(self) -> Iterator[Side]:
+        return (side for at in range(0, len(self), BATCH) for side in self[at : at + BATCH])
+
+
+def survey(
+    db: Connection,
+    tenant: str,
+    served: Sequence[chunks.Keyed],
+    settled: Sequence[Chunk],
+    model: str,
+    scale: Scale,
+    embed: Callable[[Sequence[str]], object],
+    progress: Callable[[int, int], None] = lambda done, total: None,
+    also: Sequence[tuple[int, int]] = (),
+) -> list[Dispute]:
+    """`settled` are those of the `served` that verdicts may be about. `also` are places in `served` to compare."""
+    sides, place = _Stored(db, [one.id for one in served]), {one.id: at for at, one in enumerate(served)}
+    firsts = {one.version: at for at, one in reversed(list(enumerate(served)))}
+
+    @lru_cache(maxsize=BATCH)
+    def opening(at: int) -> str:
+        """Only if it is for the same readers, since no other text may supply a subject."""
+        first = firsts[served[at].version]
+        return sides[first].text if served[first].tag == served[at].tag else ""
+
+    def vectors_of(places: Sequence[int]) -> Vectors:
+        packed = bytearray()
+        for keys in batches((served[at].vector for at in places), BATCH):
+            stored = vectors.read(db, model, keys)
+            packed += b"".join(map(stored.__getitem__, keys))
+        return np.frombuffer(packed, "<f4").reshape(len(places), -1 if places else 0)
+
+    ordered = sorted(settled, key=lambda chunk: place[chunk.id])
+    said = {
+        (place[ordered[at].id], place[ordered[to].id]): verdict
+        for (at, to), verdict in disputes.verdicts(db, tenant, [[chunk] for chunk in ordered]).items()
+    }
+    around = Surroundings(vectors_of, lambda texts: np.asarray(embed(texts), np.float32), scale.score, opening)
+    found = in_store(sides, around, [*said, *also], progress)
+    named = {served[at].id for pair in (*said, *(one[:2] for one in found)) for at in pair}
+    return list(disputes.judged({place[one.id]: one for one in chunks.read(db, tenant, named)}, found, said))
