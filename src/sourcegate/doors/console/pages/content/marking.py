@@ -1,0 +1,31 @@
+"""A passage as a person sees it, with one of its sentences marked."""
+
+import re
+from html import unescape
+
+from markupsafe import Markup, escape
+from rapidfuzz.fuzz import partial_ratio_alignment
+
+from sourcegate.api.reading import Evidence
+from sourcegate.doors.console import prose
+from sourcegate.prompt.render import as_read
+
+_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
+
+
+def marked(passage: Evidence, span: tuple[int, int]) -> Markup:
+    """The sentence is found again by its letters after rendering, since a mark in the Markdown could break a table."""
+    parts = _TAG.split(prose.rendered(as_read(passage), passage.path.lower().endswith((".txt", ".text"))))
+    texts = [unescape(text) for text in parts[::2]]
+    seen = "".join(texts)
+    places = [at for at, char in enumerate(seen) if char.isalnum()]
+    sentence = unescape(_TAG.sub("", prose.rendered(passage.text[slice(*span)])))
+    found = partial_ratio_alignment("".join(filter(str.isalnum, sentence)), "".join(seen[at] for at in places))
+    if found and found.dest_start < found.dest_end:
+        start, end = places[found.dest_start], places[found.dest_end - 1] + 1
+        for at, text in enumerate(texts):
+            if (inside := text[max(0, start) : max(0, end)]).strip():
+                before, after = text[: max(0, start)], text[max(0, end) :]
+                parts[2 * at] = f"{escape(before)}<mark>{escape(inside)}</mark>{escape(after)}"
+            start, end = start - len(text), end - len(text)
+    return Markup("".join(parts))
