@@ -31,6 +31,7 @@ NOT_MESSAGES = (
         "Slide {}",
         "[formula with",
     ),
+    *("failed AND held", "instruction_like OR"),
     # `translation.py` has these, which join principals.
     *("{} (unless {})", ", who are also", ", except {}"),
 )

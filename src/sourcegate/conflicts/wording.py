@@ -56,13 +56,19 @@ def _either(phrases: Collection[tuple[str, str]]) -> re.Pattern[str]:
 
 
 _FORCE, _BOUND = _either(_FORCES.values()), _either(_BOUNDS.values())
+# Either language alone is found several times as quickly, which tells in a scan of a whole store.
+_ENGLISH = [re.compile(rf"\b(?:{'|'.join(one[0] for one in own.values())})\b", re.ASCII) for own in (_FORCES, _BOUNDS)]
+_CHINESE = [re.compile("|".join(one[1] for one in own.values())) for own in (_FORCES, _BOUNDS)]
+_LETTER = re.compile("[a-z]")
 _NEGATION = re.compile(r"\b(?:no|not|never|cannot)\b|n't\b|不(?![过但仅同])|勿|禁止|严禁", re.ASCII)
 _WORD = re.compile(r"[^\W\u2e80-\ud7ff_]+(?:[-.]\d+)*|[^\W_]")
 
 
 def words(plain: str) -> list[str]:
     """Of folded text. "May" and "at most", however they are phrased, are left to `forces` and `bound`."""
-    return [_stem(word) for word in _WORD.findall(_BOUND.sub(" ", _FORCE.sub(" ", plain))) if word not in _IGNORED]
+    for phrases in _ENGLISH if plain.isascii() else (_FORCE, _BOUND) if _LETTER.search(plain) else _CHINESE:
+        plain = phrases.sub(" ", plain)
+    return [_stem(word) for word in _WORD.findall(plain) if word not in _IGNORED]
 
 
 @lru_cache(maxsize=50_000)

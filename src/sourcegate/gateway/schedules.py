@@ -82,7 +82,7 @@ def running(db: Connection, tenant: str, kind: activities.Kind, name: str, zone:
 
 def needs_force(reason: str) -> bool:
     """Of a run or a sweep that was refused. Each refusal that can be overruled names the flag that does it."""
-    return "pass --force" in reason.lower()
+    return "--force" in reason
 
 
 def in_words(one: Source | Directory) -> Iterator[str]:
