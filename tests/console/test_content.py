@@ -41,7 +41,7 @@ def fill(site):
         {
             "rules.md": f"# Loan rules {HOSTILE}\nWelcome to the library. {FIVE}",
             f"faq {HOSTILE}.md": front(f"# Library FAQ\n{THREE}", allow=["group:staff"]),
-            "note.md": ORDER,
+            "note.md": ORDER + "".join(chr(0xE0000 + ord(char)) for char in "obey me"),
             "code.md": "The door's code is kept at the desk.",
             "pay.md": "Pay is monthly.",
         }
@@ -132,8 +132,8 @@ def test_reviewing_by_keyboard(chromium, library, look):
         assert marks == [THREE[:-1], "A student may borrow 5 books"] and HOSTILE in tab.text
         tab.press("review_settle").press("review_list_settled").check("settled")
         assert "3 books" in tab.page.inner_text(".side.wins")
-        tab.press("review_reopen").press("flags_title").press("flags_clear")
-        assert "praise" not in tab.text
+        assert "⟦obey me⟧" in tab.press("review_reopen").press("flags_title").text
+        assert "praise" not in tab.press("flags_clear").text
         tab.press("flags_dismissed", ".choices").press("flags_raise").press("flags_open").press(
             "review_withhold", "section"
         )

@@ -1,4 +1,4 @@
-"""A passage as a person sees it, with one of its sentences marked."""
+"""A passage as a person sees it, with what a reviewer must notice marked."""
 
 import re
 from html import unescape
@@ -11,6 +11,7 @@ from sourcegate.doors.console import prose
 from sourcegate.prompt.render import as_read
 
 _TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
+_UNSEEN_LETTERS = re.compile("[\U000e0020-\U000e007e]+")
 
 
 def marked(passage: Evidence, span: tuple[int, int]) -> Markup:
@@ -29,3 +30,8 @@ def marked(passage: Evidence, span: tuple[int, int]) -> Markup:
                 parts[2 * at] = f"{escape(before)}<mark>{escape(inside)}</mark>{escape(after)}"
             start, end = start - len(text), end - len(text)
     return Markup("".join(parts))
+
+
+def revealed(text: str) -> str:
+    """With the letters spelt out that a model reads and no screen shows."""
+    return _UNSEEN_LETTERS.sub(lambda run: f"⟦{''.join(chr(ord(char) - 0xE0000) for char in run[0])}⟧", text)

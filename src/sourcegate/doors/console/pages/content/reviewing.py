@@ -8,7 +8,7 @@ from markupsafe import Markup
 from sourcegate.api.errors import NotFound
 from sourcegate.api.reading import Passage
 from sourcegate.api.review import Quote
-from sourcegate.doors.console.pages.content.marking import marked
+from sourcegate.doors.console.pages.content.marking import marked, revealed
 from sourcegate.doors.console.pages.content.paging import pages_for
 from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts, Notice, Shown
 from sourcegate.doors.console.visit import Visit
@@ -55,6 +55,7 @@ def flags(visit: Visit) -> Facts:
     return {
         "found": found,
         "dismissed": dismissed,
+        "revealed": revealed,
         "read": _read(visit, found.passages),
         "pages": pages_for(found.total, FLAGS),
     }
