@@ -105,6 +105,6 @@ def counts(db: Connection, tenant: str, now: int) -> Mapping[Resolution, int]:
 
 def page(db: Connection, tenant: str, now: int, wanted: Resolution, offset: int, limit: int) -> list[Finding]:
     """Editions that merely differ come last."""
-    query = _standing(selecting(Finding, findings), tenant, now).where(wanted == _RESOLUTION)
+    query = _standing(selecting(Finding, findings), tenant, now).where(_RESOLUTION.in_([wanted]))
     order = findings.c.kind == "edition", findings.c.first, findings.c.second, findings.c.spans
     return list(rows(db, Finding, query.order_by(*order).offset(offset).limit(limit)))

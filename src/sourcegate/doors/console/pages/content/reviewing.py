@@ -32,7 +32,7 @@ def review(visit: Visit) -> Facts:
 
     def side(quote: Quote) -> Side:
         passage = read.get(quote.citation)
-        return Side(quote, passage, passage and marked(passage, quote.span))
+        return Side(quote, passage, marked(passage, quote.span) if passage else None)
 
     return {
         "kept": kept,
