@@ -171,4 +171,4 @@ def test_a_checkpoint_shows_a_rollback_and_a_fork(sound, copy):
     copy.ok("audit", "verify")
     assert "forked" in copy.run("audit", "verify", "--since", kept).err
     kept.write_text(json.dumps(copy.ok("audit", "checkpoint")).replace("\\n11\\n", "\\n9\\n"))
-    assert "not one that" in copy.run("audit", "verify", "--since", kept).err
+    assert "does not match its own signature" in copy.run("audit", "verify", "--since", kept).err

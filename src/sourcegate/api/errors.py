@@ -17,6 +17,7 @@ Code = Literal[
     "internal",
 ]
 """What a program may rely on. A message's wording can change."""
+Finding = Literal["altered", "rollback", "fork"]
 
 
 class SourcegateError(Exception):
@@ -25,7 +26,7 @@ class SourcegateError(Exception):
     status = 500
     code: ClassVar[Code] = "internal"
 
-    def body(self) -> dict[str, str]:
+    def body(self) -> dict[str, Any]:
         """Of its HTTP response. A message may quote input that is not valid Unicode."""
         return {"detail": str(self).encode(errors="replace").decode(), "code": self.code}
 
@@ -64,6 +65,12 @@ class Tampered(SourcegateError):
 
     status = 409
     code = "tampered"
+    finding: Finding = "altered"
+    entry: int | None = None
+    """The first that is at fault, if it is still there to be looked at."""
+
+    def body(self) -> dict[str, Any]:
+        return {**super().body(), "finding": self.finding, "entry": self.entry}
 
 
 class TooSlow(SourcegateError):
@@ -94,8 +101,10 @@ def error_of(status: int, code: str | None = None) -> type[SourcegateError] | No
     return next((kind for kind in kinds if (kind.code == code if code else kind.status == status)), None)
 
 
-def tampered(finding: str) -> Tampered:
-    return Tampered(f"Verification failed: {finding}. Keep everything as it is, and compare it with a trusted copy.")
+def tampered(what: str, entry: int | None = None, finding: Finding = "altered") -> Tampered:
+    error = Tampered(f"Verification failed: {what}. Keep everything as it is, and compare it with a trusted copy.")
+    error.entry, error.finding = entry, finding
+    return error
 
 
 def describe(problems: Iterable[Mapping[str, Any]]) -> str:

@@ -1,15 +1,22 @@
 """The log's rows. `provenance` makes and checks what is in them."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from operator import ge, gt, lt
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, bindparam, select
+from sqlalchemy import Connection, Select, bindparam, case, func, select
 
+from sourcegate.catalog import tallies
+from sourcegate.catalog.database import batches
+from sourcegate.catalog.dates import FOREVER
 from sourcegate.catalog.rows import LogEntry, LogHead
-from sourcegate.catalog.sql import among, first, listed, rows, selecting
+from sourcegate.catalog.sql import all_rows, among, first, listed, rows, selecting
 from sourcegate.catalog.tables.content import bodies, chunks, versions
 from sourcegate.catalog.tables.log import entries, log_heads, mentions
+from sourcegate.catalog.tallies import HOUR
+
+UNANSWERED = ("weak", "not_found")
 
 _OWN_HEAD = log_heads.c.tenant == bindparam("log")
 _HEAD = selecting(LogHead, log_heads).where(_OWN_HEAD)
@@ -73,61 +80,111 @@ def latest_replies(db: Connection, tenant: str, user: str | None, agent: str | N
     return list(db.scalars(own.order_by(entries.c.seq.desc()).limit(limit)))
 
 
+class Selection(NamedTuple):
+    """Commas part actions, and outcomes."""
+
+    documents: Collection[str] = ()
+    users: Collection[str] = ()
+    agent: str | None = None
+    action: str | None = None
+    outcome: str | None = None
+    since: int | None = None
+    until: int | None = None
+
+    def kinds(self) -> dict[str, list[str]]:
+        typed = {"action": self.action, "outcome": self.outcome}
+        return {name: [one.strip() for one in names.split(",")] for name, names in typed.items() if names}
+
+
+def _choosing(
+    tenant: str, wanted: Selection, before: int | None = None, after: int | None = None
+) -> Select[int, str, str]:
+    """The number, action and outcome of each, which indexes hold. Latest first, or with `after` the earliest."""
+    seq = mentions.c.seq if wanted.documents else entries.c.seq
+    query = select(seq, entries.c.action, entries.c.outcome)
+    if wanted.documents:
+        # Given `=`, SQLite would go by the primary key, and read each whole entry.
+        named = mentions.join(entries, entries.c.seq.between(seq, seq))
+        query = query.select_from(named).where(mentions.c.document.in_(wanted.documents), mentions.c.tenant == tenant)
+        # An entry comes once for each of the documents that it names.
+        query = query.distinct() if len(wanted.documents) > 1 else query
+    at = entries.c.at
+    bounds = ((ge, at, wanted.since), (lt, at, wanted.until), (lt, seq, before), (gt, seq, after))
+    return query.where(
+        entries.c.tenant == tenant,
+        *([entries.c.user.in_(wanted.users)] if wanted.users else []),
+        *([entries.c.agent == wanted.agent] if wanted.agent else []),
+        *(entries.c[name].in_(names) for name, names in wanted.kinds().items()),
+        *(compare(column, bound) for compare, column, bound in bounds if bound is not None),
+    ).order_by(seq.desc() if after is None else seq)
+
+
 def selected(
     db: Connection,
     tenant: str,
     limit: int | None = None,
     documents: Collection[str] = (),
-    since: int | None = None,
-    until: int | None = None,
     before: int | None = None,
     after: int | None = None,
-    action: str | None = None,
-    outcome: str | None = None,
-    users: Collection[str] = (),
-    **equal: str | None,
+    **more: Any,
 ) -> list[LogEntry]:
-    """Oldest first: the latest that match, or with `after` the earliest. Commas part actions, and outcomes."""
-    query, seq = (_mentioning(_ENTRIES, tenant, documents), mentions.c.seq) if documents else (_ENTRIES, entries.c.seq)
-    bounds = ((ge, entries.c.at, since), (lt, entries.c.at, until), (lt, seq, before), (gt, seq, after))
-    kinds = ((entries.c.action, action), (entries.c.outcome, outcome))
-    query = query.where(
-        entries.c.tenant == tenant,
-        *([entries.c.user.in_(users)] if users else []),
-        *(entries.c[name] == value for name, value in equal.items() if value is not None),
-        *(column.in_([one.strip() for one in typed.split(",")]) for column, typed in kinds if typed),
-        *(compare(column, bound) for compare, column, bound in bounds if bound is not None),
+    """Oldest first: the latest that match, or with `after` the earliest. `more` are fields of a `Selection`."""
+    return entries_at(
+        db, tenant, db.scalars(_choosing(tenant, Selection(documents, **more), before, after).limit(limit))
     )
-    # An entry comes once for each of the documents that it names.
-    query = query.order_by(seq.desc() if after is None else seq).limit(limit and limit * max(1, len(documents)))
-    found = list({entry.seq: entry for entry in rows(db, LogEntry, query)}.values())[:limit]
-    return found if after is not None else found[::-1]
 
 
-def _mentioning(query: Select[*tuple[Any, ...]], tenant: str, documents: Collection[str]) -> Select[*tuple[Any, ...]]:
-    named = mentions.join(entries, (entries.c.tenant == mentions.c.tenant) & (entries.c.seq == mentions.c.seq))
-    return query.select_from(named).where(mentions.c.document.in_(documents), mentions.c.tenant == tenant)
+def entries_at(db: Connection, tenant: str, seqs: Iterable[int]) -> list[LogEntry]:
+    query = _ENTRIES.where(entries.c.tenant == tenant, among(entries.c.seq, "seqs")).order_by(entries.c.seq)
+    return all_rows(db, LogEntry, query, seqs=listed(seqs))
 
 
-class Reply(NamedTuple):
+def counted(db: Connection, tenant: str, wanted: Selection, most: int) -> tuple[Counter[tuple[str, str]], bool]:
+    """Entries by action and outcome, and whether that is all. Of a user, agent or document, the latest `most`."""
+    if wanted.documents or wanted.users or wanted.agent:
+        found = _by_kind(db, _choosing(tenant, wanted).limit(most))
+        return found, found.total() < most
+    since, until = wanted.since or 0, FOREVER - FOREVER % HOUR if wanted.until is None else wanted.until
+    first_hour, end_hour, kinds = -(-since // HOUR), until // HOUR, wanted.kinds()
+    found = Counter(
+        {
+            (action, outcome): times
+            for (action, outcome), times in tallies.kinds(db, tenant, first_hour, end_hour).items()
+            if action in kinds.get("action", [action]) and outcome in kinds.get("outcome", [outcome])
+        }
+    )
+    if since % HOUR or until % HOUR:
+        beside = (entries.c.at < first_hour * HOUR) | (entries.c.at >= end_hour * HOUR)
+        found += _by_kind(db, _choosing(tenant, wanted).where(beside).order_by(None))
+    return found, True
+
+
+def _by_kind(db: Connection, chosen: Select[int, str, str]) -> Counter[tuple[str, str]]:
+    _, action, outcome = chosen.subquery().c
+    found = db.execute(select(action, outcome, func.count()).group_by(action, outcome))
+    return Counter({(action, outcome): times for action, outcome, times in found})
+
+
+class Search(NamedTuple):
     seq: int
+    at: int
     user: str
     agent: str | None
     door: str
-    reply: str
-    at: int
-    receipt: str
+    outcome: str
+    query: str
+    assembly: str | None
+    """The detail, if it was one."""
 
 
-def replies_with(db: Connection, tenant: str, documents: Collection[str]) -> Iterator[Reply]:
-    """Oldest first, and once for each of the documents that it names."""
-    query = _mentioning(selecting(Reply, entries), tenant, documents).where(entries.c.reply.is_not(None))
-    return rows(db, Reply, query.order_by(mentions.c.seq))
-
-
-def details(db: Connection, tenant: str, seqs: Iterable[int]) -> dict[int, str]:
-    query = select(entries.c.seq, entries.c.detail).where(entries.c.tenant == tenant, among(entries.c.seq, "seqs"))
-    return dict(db.execute(query, {"seqs": listed(seqs)}).all())
+def unanswered(db: Connection, tenant: str, since: int | None, until: int | None) -> Iterator[Search]:
+    """Oldest first, and without those whose query was erased."""
+    wanted = Selection(action="search,assemble", outcome=",".join(UNANSWERED), since=since, until=until)
+    columns = (entries.c[name] for name in Search._fields[:-1])
+    query = select(*columns, case((entries.c.action == "assemble", entries.c.detail))).order_by(entries.c.seq)
+    query = query.where(entries.c.tenant == tenant, among(entries.c.seq, "seqs"), entries.c.query.is_not(None))
+    for seqs in batches(db.scalars(_choosing(tenant, wanted, after=-1)).all()):
+        yield from all_rows(db, Search, query, seqs=listed(seqs))
 
 
 def has_asked(db: Connection, tenant: str, user: str) -> bool:

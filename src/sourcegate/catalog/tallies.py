@@ -114,7 +114,9 @@ def kinds(db: Connection, tenant: str, first_hour: int, end_hour: int) -> Counte
     return Counter({(action, outcome): int(times) for action, outcome, times in found})
 
 
-class Recipient(NamedTuple):
+class Tallied(NamedTuple):
+    """All deliveries of one version to one caller."""
+
     version: int
     user: str
     agent: str
@@ -129,15 +131,15 @@ _KEY = deliveries.c.version, deliveries.c.user, deliveries.c.agent, deliveries.c
 _OF_VERSIONS = (deliveries.c.tenant == bindparam("tenant")) & among(deliveries.c.version, "versions")
 
 
-def recipients(db: Connection, tenant: str, versions: Iterable[int]) -> list[Recipient]:
+def recipients(db: Connection, tenant: str, versions: Iterable[int]) -> list[Tallied]:
     query = select(*_KEY, func.count(), func.min(deliveries.c.seq), func.max(deliveries.c.seq))
-    return all_rows(db, Recipient, query.where(_OF_VERSIONS).group_by(*_KEY), tenant=tenant, versions=listed(versions))
+    return all_rows(db, Tallied, query.where(_OF_VERSIONS).group_by(*_KEY), tenant=tenant, versions=listed(versions))
 
 
 def passages_given(
     db: Connection, tenant: str, versions: Iterable[int], users: Iterable[str]
 ) -> dict[tuple[int, str, str, bool], list[str]]:
-    """By the first fields of a `Recipient`: each distinct `passages`, in the order in which they were first given."""
+    """By the first fields of a `Tallied`: each distinct `passages`, in the order in which they were first given."""
     query = select(*_KEY, deliveries.c.passages).where(_OF_VERSIONS, among(deliveries.c.user, "users"))
     query = query.group_by(*_KEY, deliveries.c.passages).order_by(func.min(deliveries.c.seq))
     found: dict[tuple[int, str, str, bool], list[str]] = {}

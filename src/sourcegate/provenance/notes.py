@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from sourcegate.api.errors import Invalid, tampered
 
 _ED25519 = b"\x01"
+KEY_ID_SIZE = 4
 
 
 class Checkpoint(NamedTuple):
@@ -38,13 +39,13 @@ class Verifier(NamedTuple):
         raise Invalid("That is not a public key. Pass the `public_key` that `sourcegate audit checkpoint` prints.")
 
     def __str__(self) -> str:
-        return f"{self.name}+{self._id().hex()}+{b64encode(_ED25519 + self.key).decode()}"
+        return f"{self.name}+{self.key_id().hex()}+{b64encode(_ED25519 + self.key).decode()}"
 
-    def _id(self) -> bytes:
-        return sha256(f"{self.name}\n".encode() + _ED25519 + self.key).digest()[:4]
+    def key_id(self) -> bytes:
+        return sha256(f"{self.name}\n".encode() + _ED25519 + self.key).digest()[:KEY_ID_SIZE]
 
     def note(self, text: str, signature: bytes) -> str:
-        return f"{text}\n— {self.name} {b64encode(self._id() + signature).decode()}\n"
+        return f"{text}\n— {self.name} {b64encode(self.key_id() + signature).decode()}\n"
 
     def signs(self, text: str, signature: bytes) -> bool:
         try:
@@ -60,7 +61,9 @@ class Verifier(NamedTuple):
             origin, size, root, *_ = body.split("\n")
             for line in signatures.split("\n"):
                 _, name, signed = line.split(" ")
-                key_id, signature = b64decode(signed)[:4], b64decode(signed)[4:]
-                if (origin, name, key_id) == (self.name, self.name, self._id()) and self.signs(f"{body}\n", signature):
+                key_id, signature = b64decode(signed)[:KEY_ID_SIZE], b64decode(signed)[KEY_ID_SIZE:]
+                if (origin, name, key_id) == (self.name, self.name, self.key_id()) and self.signs(
+                    f"{body}\n", signature
+                ):
                     return Checkpoint(origin, int(size), b64decode(root))
         raise tampered(f"the checkpoint is not one that {self.name} signed with this key")

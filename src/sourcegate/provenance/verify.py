@@ -31,13 +31,15 @@ def verify(db: Connection, log: Log, tenant: str, since: Checkpoint | None = Non
         # 2. Each entry is the one that was hashed, in that position, and so is each subtree that it completes.
         completed = tree.append(leaf_hash(leaf(entry)))
         if completed != entry["hashes"]:
-            raise tampered(f"{_differing(seq, completed, entry['hashes'])} was changed, moved or inserted")
+            if (start := _first_differing(seq, completed, entry["hashes"])) == seq:
+                raise tampered(f"entry {seq} was changed, moved or inserted", seq)
+            raise tampered(f"one of entries {start} to {seq} was changed, moved or inserted", start)
         # 3. What lies outside the leaf is what the leaf commits to, but for a query that a later entry erases.
         for part, salt, committed in _PARTS:
             text = entry[part]
             if (None if text is None else salted(entry[salt] or b"", text)) != entry[committed]:
                 if part != "query" or text is not None:
-                    raise tampered(f"the {part} of entry {seq} was changed")
+                    raise tampered(f"the {part} of entry {seq} was changed", seq)
                 unexplained[row.user] = unexplained.get(row.user, (row,))[0], row
         mentioned += sum([hash((document, seq)) for document in documents_of(entry["reply"], entry["detail"])])
         added = derive(entry)
@@ -46,21 +48,28 @@ def verify(db: Connection, log: Log, tenant: str, since: Checkpoint | None = Non
             _follow_change(load(entry["detail"]), texts, unexplained)
         # 4. The log has only grown since the checkpoint.
         if since and since.size == tree.size and since.root != tree.root():
-            raise tampered(f"its first {since.size} entries are not those of the checkpoint: the log was forked")
+            raise tampered(
+                f"its first {since.size} entries are not those of the checkpoint: "
+                "the log was rolled back and has grown again, or was forked",
+                finding="fork",
+            )
     head = stored.head(db, tenant)
     # 5. The tail is whole.
-    for name, size in (
-        ("its signed head", head.size if head else 0),
-        ("the checkpoint", max(since.size, tree.size) if since else tree.size),
-    ):
-        if size != tree.size:
-            raise tampered(f"it holds {tree.size} entries, and {name} counts {size}")
+    if (size := head.size if head else 0) != tree.size:
+        raise tampered(f"it holds {tree.size} entries, and its signed head counts {size}")
     # 6. The head was signed over exactly these entries.
     if head and (head.peaks != tree.peaks or not log.signed(db, head.origin, tree, head.signature)):
         raise tampered("its entries are not the ones that the head was signed for")
+    if since and since.size > tree.size:
+        raise tampered(
+            f"the log was rolled back to an earlier copy: it holds {tree.size} entries, "
+            f"and the checkpoint counts {since.size}",
+            finding="rollback",
+        )
     for first, _ in unexplained.values():
         raise tampered(
-            f"the query of entry {first.seq}, or a later one of that user's, was removed with no erasure on record"
+            f"the query of entry {first.seq}, or a later one of that user's, was removed with no erasure on record",
+            first.seq,
         )
     # 7. The index that answers the auditor's questions leaves nothing out.
     if sum(map(hash, stored.every_mention(db, tenant))) != mentioned:
@@ -77,7 +86,7 @@ def _mixed(row: tuple[object, ...]) -> int:
     return hash(str(hash(row)))
 
 
-def _differing(seq: int, computed: bytes, stored: bytes) -> str:
+def _first_differing(seq: int, computed: bytes, stored: bytes) -> int:
     level = next(
         (
             at
@@ -86,8 +95,7 @@ def _differing(seq: int, computed: bytes, stored: bytes) -> str:
         ),
         0,
     )
-    first = seq + 1 - 2 ** (level // HASH_SIZE)
-    return f"entry {seq}" if first == seq else f"one of entries {first} to {seq}"
+    return seq + 1 - (1 << level // HASH_SIZE)
 
 
 def _follow_change(

@@ -20,7 +20,7 @@ SYLLABLES = 3
 USES = 3
 """And the text must use them this often, as it does a term of its subject."""
 
-_FUNCTION_WORDS = frozenset("的地得是时了着过在再有于与和或及以已为未不否么吗呢个位这那哪些也都就还要能可何如什怎")
+FUNCTION_WORDS = frozenset("的地得是时了着过在再有于与和或及以已为未不否么吗呢个位这那哪些也都就还要能可何如什怎")
 _HAN_RUN = re.compile(rf"[\u4e00-\u9fff]{{{SYLLABLES},}}")
 
 
@@ -47,7 +47,7 @@ def by_sound(typed: str, text: str) -> str:
     for run in _HAN_RUN.findall(typed):
         for start in range(len(run) - SYLLABLES + 1):
             written = run[start : start + SYLLABLES]
-            if written not in text and _FUNCTION_WORDS.isdisjoint(written):
+            if written not in text and FUNCTION_WORDS.isdisjoint(written):
                 typed = typed.replace(written, next(_sounding_like(written, text), written))
     return typed
 
@@ -59,7 +59,7 @@ def _sounding_like(written: str, text: str) -> Iterator[str]:
         pairs = (pair for pair in (before[-1:] + character, character + after[:1]) if len(pair) == 2)
         if not any(pair in text for pair in pairs):
             for other, uses in Counter(_between(before, after, text)).most_common():
-                if uses >= USES and _sound(other) == _sound(character):
+                if uses >= USES and sound(other) == sound(character):
                     yield before + other + after
 
 
@@ -73,7 +73,7 @@ def _between(before: str, after: str, text: str) -> Iterator[str]:
 
 
 @cache
-def _sound(character: str) -> str:
+def sound(character: str) -> str:
     os.environ["PYPINYIN_NO_PHRASES"] = "true"  # Its table of phrases is slow to load, and one character needs none.
     from pypinyin import lazy_pinyin
 

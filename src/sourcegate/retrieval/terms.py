@@ -38,7 +38,7 @@ _STOP_WORDS = (
     "they this those to was we were what when where which who whom why will with would you your"
 )
 _STOP = frozenset(_STOP_WORDS.split())
-_ASKING = regex.compile(
+ASKING = regex.compile(
     r"请问|什么是|[是有]?什么|为什么|怎[么样]+办?|如何|哪[些个里儿]?|有?多[少久]|是否|能否|[吗呢啊呀]"
 )
 """What the stop words are to English. A passage that answers has no call to repeat them."""
@@ -78,7 +78,7 @@ class Keywords:
 
     def __init__(self, question: str, paraphrases: Iterable[str] = ()) -> None:
         self.paraphrases = list(map(Keywords, paraphrases))
-        found = set(terms(_ASKING.sub(" ", simplified(question)), compounds=False) or terms(question, compounds=False))
+        found = set(terms(ASKING.sub(" ", simplified(question)), compounds=False) or terms(question, compounds=False))
         words = {term for term in found if len(term) > 1 or not UNSPACED_RUN.match(term)} or found
         self.words = sorted(set(map(beginning, words)))
         self.unspaced = is_unspaced(question)

@@ -1,10 +1,9 @@
 """From parsed arguments, and the files that they name, to an operation's request."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -95,10 +94,7 @@ def read_text(file: str) -> str:
 
 
 def _since(args: Namespace) -> BaseModel:
-    note = args.since and read_text(args.since)
-    with suppress(ValueError, LookupError, TypeError):  # It may have been saved with --json.
-        note = json.loads(note)["checkpoint"]
-    return _request(args, since=note)
+    return _request(args, since=args.since and read_text(args.since))
 
 
 def _index(args: Namespace) -> BaseModel:

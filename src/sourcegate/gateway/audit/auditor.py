@@ -6,23 +6,30 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 
 from sourcegate.api import audit as models
-from sourcegate.api.admin import OneDocument
+from sourcegate.api.base import place_name
 from sourcegate.api.errors import Forbidden
 from sourcegate.api.reading import Search
-from sourcegate.catalog import dates, documents, log
+from sourcegate.catalog import dates, documents, finding, log
 from sourcegate.catalog.database import Catalog, Connection
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.rows import LogEntry
 from sourcegate.gateway.running.journal import Journal
+from sourcegate.gateway.running.models import Models
 from sourcegate.identity.identity import Identity
 from sourcegate.identity.people import People
 from sourcegate.provenance import questions
+from sourcegate.provenance.derived import viewer_of
 from sourcegate.provenance.merkle import HASH_SIZE
+from sourcegate.provenance.pasted import read_pasted
 from sourcegate.provenance.verify import verify
 
 if TYPE_CHECKING:
     from sourcegate.gateway.reader import Reader
     from sourcegate.identity.scope import Scopes
+
+MOST_COUNTED = 10_000
+STAGES = ("scope", "retrieve", "recheck", "rank", "rerank", "resolve", "pack")
+"""In the order in which a search runs them. The log keeps its keys sorted."""
 
 
 class Auditor:
@@ -31,26 +38,60 @@ class Auditor:
         identity: Identity,
         catalog: Catalog,
         journal: Journal,
+        loaded: Models,
         scopes: Callable[[], "Scopes"],
         reader: Callable[[Identity], "Reader"],
     ) -> None:
         self._identity, self._tenant = identity, identity.tenant
+        self._models = loaded
         self._catalog, self._journal, self._scopes, self._reader = catalog, journal, scopes, reader
 
     def entries(self, request: models.ListEntries) -> models.Entries:
-        zone = self._catalog.zone
-        times: dict[str, Any] = {
-            "since": dates.start_of(request.since, zone) if request.since else None,
-            "until": dates.end_of(request.until, zone) if request.until else None,
-        }
+        paging = request.model_dump(include={"limit", "before", "after"})
         with self._catalog.read() as db:
-            named = [request.document] if request.document else []
-            for earlier in documents.former(db, self._tenant, named).values():
-                named += earlier
-            users = People(db, self._tenant, dates.now()).names_of(request.user) if request.user else []
-            others = request.model_dump(exclude={"document", "user"}) | times
-            rows = log.selected(db, self._tenant, documents=named, users=users, **others)
+            rows = log.selected(db, self._tenant, **paging, **self._selection(db, request)._asdict())
             return models.Entries(entries=self._entries(db, rows))
+
+    def totals(self, request: models.Selection) -> models.Totals:
+        with self._catalog.read() as db:
+            found, complete = log.counted(db, self._tenant, self._selection(db, request), MOST_COUNTED)
+        kinds = [models.Total(action=kind[0], outcome=kind[1], entries=times) for kind, times in found.most_common()]
+        return models.Totals(entries=found.total(), complete=complete, kinds=kinds)
+
+    def unanswered(self, request: models.ListUnanswered) -> models.Unanswered:
+        from sourcegate.gateway.audit.unanswered import unanswered
+
+        return unanswered(self._catalog, self._models, self._tenant, request, *self._period(request))
+
+    def find_ids(self, request: models.FindIds) -> models.FoundIds:
+        parts, offset = place_name(request.part).split(), (request.page - 1) * request.limit
+        with self._catalog.read() as db:
+            total, rows = finding.with_parts(db, self._tenant, parts, offset, request.limit)
+            former = documents.former(db, self._tenant, [row.id for row in rows])
+        found = [
+            models.FoundId(
+                id=row.id,
+                source=row.source,
+                state="withdrawn" if row.state == "vanished" or row.state == "deleted" else row.state,
+                former_ids=former.get(row.id, []),
+            )
+            for row in rows
+        ]
+        return models.FoundIds(documents=found, total=total)
+
+    def _selection(self, db: Connection, request: models.Selection) -> log.Selection:
+        named = [request.document] if request.document else []
+        for earlier in documents.former(db, self._tenant, named).values():
+            named += earlier
+        users = People(db, self._tenant, dates.now()).names_of(request.user) if request.user else []
+        return log.Selection(named, users, request.agent, request.action, request.outcome, *self._period(request))
+
+    def _period(self, request: models.Period) -> tuple[int | None, int | None]:
+        zone = self._catalog.zone
+        return (
+            dates.start_of(request.since, zone) if request.since else None,
+            dates.end_of(request.until, zone) if request.until else None,
+        )
 
     def entry(self, request: models.OneEntry) -> models.Entry:
         with self._catalog.read() as db:
@@ -60,13 +101,14 @@ class Auditor:
         return entry
 
     def _entries(self, db: Connection, rows: Sequence[LogEntry]) -> list[models.Entry]:
-        details = [load(row.detail) | load(row.reply or "{}") for row in rows]
+        details = [_opened(row) for row in rows]
         questions.add_lineage(db, [served for detail in details for served in detail.get("served", ())])
         return [
             models.Entry.model_validate(
                 {
                     **row._asdict(),
                     "at": dates.show(row.at, self._catalog.zone),
+                    "viewer": viewer_of(row.user, row.agent, row.door),
                     "detail": detail,
                     "leaf_hash": row.hashes[:HASH_SIZE].hex(),
                 }
@@ -77,9 +119,15 @@ class Auditor:
     def verify_log(self, request: models.VerifyLog) -> models.Verified:
         signer = self._journal.log
         with self._catalog.read() as db:
-            since = None if request.since is None else signer.open(db, request.since)
+            since = None if request.since is None else read_pasted(db, signer, self._tenant, request.since)
             tree = verify(db, signer, self._tenant, since)
-        return models.Verified(size=tree.size, root=tree.root().hex())
+        at = dates.show(dates.now(), self._catalog.zone)
+        return models.Verified(size=tree.size, root=tree.root().hex(), at=at, since=since.size if since else None)
+
+    def read_checkpoint(self, request: models.ReadCheckpoint) -> models.Head:
+        with self._catalog.read() as db:
+            kept = read_pasted(db, self._journal.log, self._tenant, request.checkpoint)
+        return models.Head(size=kept.size, root=kept.root.hex())
 
     def checkpoint(self, _: BaseModel) -> models.Signed:
         signer = self._journal.log
@@ -88,11 +136,11 @@ class Auditor:
             verifier = signer.verifier(db, signed.origin)
         return models.Signed(size=signed.size, root=signed.root.hex(), checkpoint=note, public_key=str(verifier))
 
-    def exposure(self, request: OneDocument) -> models.Exposure:
+    def exposure(self, request: models.ExposureOf) -> models.Exposure:
         from sourcegate.gateway.audit.exposure import exposure
 
         with self._catalog.read() as db:
-            return exposure(db, self._tenant, request.document, self._catalog.zone)
+            return exposure(db, self._tenant, request, self._catalog.zone)
 
     def replay(self, request: models.OneEntry) -> models.Replay:
         from sourcegate.gateway.audit.replay import rebuild
@@ -127,3 +175,16 @@ class Auditor:
         then = [(one["document"], one["citation"]) for one in entry.detail["served"]]
         gained, lost = ([one for one in these if one not in those] for these, those in ((now, then), (then, now)))
         return models.Today(status=status, same=now == then, gained=gained, lost=lost)
+
+
+def _opened(row: LogEntry) -> dict[str, Any]:
+    """An entry that verification has failed on must still open, whatever it was changed to."""
+    detail: dict[str, Any] = {}
+    for part, text in (("detail", row.detail), ("reply", row.reply or "{}")):
+        try:
+            detail |= load(text)
+        except (ValueError, TypeError):
+            detail[f"damaged_{part}"] = text
+    if stages := detail.get("stages"):
+        detail["stages"] = {name: stages[name] for name in (*STAGES, *stages) if name in stages}
+    return detail

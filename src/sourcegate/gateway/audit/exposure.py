@@ -1,83 +1,104 @@
 """Who was given which passages of a document, and whether they still may read them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from datetime import tzinfo
 from functools import cache
 from itertools import chain
+from operator import attrgetter
+from typing import Any, NamedTuple
 
-from sourcegate.api.audit import Exposed, Exposure
+from sourcegate.api.audit import Exposed, Exposure, ExposureOf, Recipient
 from sourcegate.api.principals import fold
-from sourcegate.catalog import chunks, dates, documents, log, tags, versions
+from sourcegate.catalog import chunks, dates, documents, log, tags, tallies, versions
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.lifecycle.timeline import current, key_of
 from sourcegate.catalog.places import places_of
-from sourcegate.catalog.rows import Version
+from sourcegate.catalog.rows import LogEntry, Version
+from sourcegate.catalog.tallies import Tallied
+from sourcegate.gateway.audit.persons import person_of
 from sourcegate.gateway.ids import document_named
-from sourcegate.identity.aliases import spelling
 from sourcegate.identity.caller import Obstacles
 from sourcegate.identity.people import People
 from sourcegate.identity.readers import Readers
-from sourcegate.provenance.derived import chunks_of
+from sourcegate.provenance.derived import VIEWER
 
 
-@dataclass(slots=True)
-class _Served:
-    first: log.Reply
-    last: log.Reply
-    version: str | None
-    times: int = 1
-    names: dict[str, None] = field(default_factory=dict)
-    citations: dict[str, list[int]] = field(default_factory=dict)
+class _Key(NamedTuple):
+    person: str
+    viewed_as: str | None
+    agent: str | None
+    version: int
 
 
-def exposure(db: Connection, tenant: str, typed: str, zone: tzinfo) -> Exposure:
-    document = document_named(db, tenant, typed).id
-    former = documents.former(db, tenant, [document]).get(document, [])
+def exposure(db: Connection, tenant: str, request: ExposureOf, zone: tzinfo) -> Exposure:
+    document = document_named(db, tenant, request.document).id
     own = {version.id: version for version in versions.of_documents(db, tenant, [document])}
     people = People(db, tenant, dates.now())
-    name_of = cache(lambda user: people.name_of(f"user:{spelling(user)}").removeprefix("user:"))
-    given: dict[tuple[str, str | None, int], _Served] = {}
-    for entry in log.replies_with(db, tenant, [document, *former]):
-        for served in load(entry.reply)["served"]:
-            if served["version_id"] in own:
-                one = given.get(key := (name_of(entry.user), entry.agent, served["version_id"]))
-                if one is None:
-                    one = given[key] = _Served(entry, entry, served["version"] or served["valid_from"])
-                one.times += one.last.seq != entry.seq
-                one.last = entry
-                one.names[entry.user] = None
-                one.citations[served["citation"]] = chunks_of(served)
-    today = _Today(people, own, {version for *_, version in given})
-    verdicts = {key: today.verdict(key[0], key[2], chain(*one.citations.values())) for key, one in given.items()}
-    details = log.details(db, tenant, [given[key].last.seq for key, (_, sure) in verdicts.items() if not sure])
-    readers = []
-    for key, one in given.items():
-        admitted, sure = verdicts[key]
-        by_token = not sure and _came_with_token(one.last, details[one.last.seq])
+    tallied = tallies.recipients(db, tenant, own)
+    names = {one.user for one in tallied} | {_reader(one) for one in tallied} | {request.user or ""}
+    name_of = person_of(people, names)
+    by_person: defaultdict[str, list[Tallied]] = defaultdict(list)
+    for one in sorted(tallied, key=attrgetter("last"), reverse=True):
+        if not request.user or name_of[_reader(one)] == name_of[request.user]:
+            by_person[name_of[_reader(one)]].append(one)
+    size = request.limit or len(by_person)
+    shown = list(by_person)[(request.page - 1) * size :][:size]
+    given: defaultdict[_Key, list[Tallied]] = defaultdict(list)
+    for one in sorted((one for person in shown for one in by_person[person]), key=attrgetter("first")):
+        viewed_as = name_of[one.user] if one.viewed else None
+        given[_Key(name_of[_reader(one)], viewed_as, one.agent or None, one.version)].append(one)
+    ends = {seq for rows in given.values() for one in rows for seq in (one.first, one.last)}
+    entries = {entry.seq: entry for entry in log.entries_at(db, tenant, ends)}
+
+    def period(rows: list[Tallied]) -> dict[str, Any]:
+        first, last = entries[min(one.first for one in rows)], entries[max(one.last for one in rows)]
+        times = sum(one.times for one in rows)
+        return {"times": times, "first": dates.show(first.at, zone), "last": dates.show(last.at, zone)}
+
+    served = {key.version for key in given}
+    passages = tallies.passages_given(db, tenant, served, {one.user for rows in given.values() for one in rows})
+    today, readers = _Today(people, own, served), []
+    for key, rows in given.items():
+        cited = {cite: ids for one in rows for some in passages[one[:4]] for cite, *ids in load(some)}
+        admitted, sure = today.verdict(key.person, key.version, set(chain(*cited.values())))
+        last, version = entries[max(one.last for one in rows)], own[key.version]
+        as_logged = next((one for one in load(last.reply or "")["served"] if one["version_id"] == version.id), None)
+        # A view-as is logged without the viewer's own groups.
+        by_token = not sure and _came_with_token(last, key.viewed_as is not None)
         readers.append(
             Exposed(
-                user=key[0],
-                logged_as=list(one.names),
-                agent=key[1],
-                version=one.version,
-                citations=list(one.citations),
-                times=one.times,
-                first=dates.show(one.first.at, zone),
-                last=dates.show(one.last.at, zone),
-                last_receipt=one.last.receipt,
+                user=key.person,
+                viewed_as=key.viewed_as,
+                logged_as=list(dict.fromkeys(map(_reader, rows))),
+                agent=key.agent,
+                version=as_logged and (as_logged["version"] or as_logged["valid_from"]),
+                citations=list(cited),
+                last_receipt=last.receipt,
                 may_still_read=None if by_token else admitted,
+                **period(rows),
             )
         )
-    return Exposure(document=document, former_ids=former, readers=readers)
+    return Exposure(
+        document=document,
+        former_ids=documents.former(db, tenant, [document]).get(document, []),
+        total_people=len(by_person),
+        total_times=sum(one.times for rows in by_person.values() for one in rows),
+        people=[Recipient(user=person, **period(by_person[person])) for person in shown],
+        readers=readers,
+    )
 
 
-def _came_with_token(entry: log.Reply, detail: str) -> bool:
+def _reader(tallied: Tallied) -> str:
+    return tallied.agent.removeprefix(VIEWER) if tallied.viewed else tallied.user
+
+
+def _came_with_token(entry: LogEntry, viewed: bool) -> bool:
     """Those that `mcp --as` serves have no key either."""
-    logged = load(detail)
+    logged = load(entry.detail)
     return "key" not in logged and (
-        entry.door == "http" or bool({"groups", "groups_claim", "aliases"} & {*logged.get("credential", ())})
+        viewed or entry.door == "http" or bool({"groups", "groups_claim", "aliases"} & {*logged.get("credential", ())})
     )
 
 

@@ -1,5 +1,6 @@
 """Every operation, once. The doors are made from this table, and all of them call `perform`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 from pydantic import BaseModel
@@ -100,9 +101,8 @@ def _service(store: Store, identity: Identity, operation: Operation) -> object:
     if operation.role == "auditor":
         from sourcegate.gateway.audit.auditor import Auditor
 
-        return Auditor(
-            identity, store.catalog, store.journal, lambda: store.scopes, lambda caller: reader_of(store, caller)
-        )
+        readers = partial(reader_of, store)
+        return Auditor(identity, store.catalog, store.journal, store.models, lambda: store.scopes, readers)
     from sourcegate.gateway.admin import Admin
     from sourcegate.gateway.upkeep import upkeep_of
 

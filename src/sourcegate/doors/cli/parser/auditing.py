@@ -14,6 +14,7 @@ def add_to(audit: Commands) -> None:
         arg("--until", "only up to this date", "DATE"),
     )
     receipt = arg("receipt", "a receipt, or an entry's number", "RECEIPT")
+    page = arg("--page", "default: 1", "N", type=int)
     audit.add(
         "list",
         "entries",
@@ -21,6 +22,23 @@ def add_to(audit: Commands) -> None:
         *selection,
         arg("--before", "only entries before this number", "SEQ", type=int),
         arg("--limit", "default: 50", "N", type=int),
+    )
+    audit.add("totals", "totals", "count entries by action and outcome", *selection)
+    audit.add(
+        "unanswered",
+        "unanswered",
+        "list what was searched for in vain, grouped by meaning, the most often asked first",
+        *selection[-2:],
+        arg("--limit", "default: 50", "N", type=int),
+        arg("--examples", "wordings and entries of each question; default: 5", "N", type=int),
+    )
+    audit.add(
+        "find",
+        "find_ids",
+        "find a document's id, withdrawn or not",
+        arg("part", "words, each within its id or a former one", "PART"),
+        arg("--limit", "default: 50", "N", type=int),
+        page,
     )
     audit.add("show", "entry", "show one entry", receipt)
     audit.add(
@@ -30,7 +48,15 @@ def add_to(audit: Commands) -> None:
         arg("--since", "also that the log only grew since this checkpoint", "FILE"),
     )
     audit.add("checkpoint", "checkpoint", "print a signed checkpoint, to keep elsewhere")
-    audit.add("exposure", "exposure", "show who was given a document, and whether they still may read it", DOC)
+    audit.add(
+        "exposure",
+        "exposure",
+        "show who was given a document, and whether they still may read it",
+        DOC,
+        selection[0],
+        arg("--limit", "people on a page; default: all", "N", type=int),
+        page,
+    )
     audit.add(
         "replay",
         "replay",

@@ -10,12 +10,48 @@ from sourcegate.doors.cli.terminal import complain, line
 @lines.register
 def _(log: audit.Entries) -> Iterator[str]:
     yield from table(
-        ("SEQ", "TIME", "USER", "AGENT", "DOOR", "ACTION", "OUTCOME", "RECEIPT", "QUERY"),
+        ("SEQ", "TIME", "USER", "AGENT", "DOOR", "ACTION", "OUTCOME", "RECEIPT", "ABOUT"),
         (
-            (e.seq, e.at[:19], e.user, e.agent, e.door, e.action, e.outcome, e.receipt, (e.query or "")[:60])
+            (e.seq, e.at[:19], e.user, e.agent, e.door, e.action, e.outcome, e.receipt, _about(e)[:60])
             for e in log.entries
         ),
     )
+
+
+def _about(entry: audit.Entry) -> str:
+    named = (f"{kind} {entry.detail[kind]}" for kind in ("source", "directory") if entry.detail.get(kind))
+    return entry.query or next(named, "")
+
+
+@lines.register
+def _(totals: audit.Totals) -> Iterator[str]:
+    yield from table(("ACTION", "OUTCOME", "ENTRIES"), ((one.action, one.outcome, one.entries) for one in totals.kinds))
+    yield f"{totals.entries} in all." if totals.complete else f"Only the latest {totals.entries} were counted."
+
+
+@lines.register
+def _(found: audit.Unanswered) -> Iterator[str]:
+    rows: list[tuple[object, ...]] = []
+    for one in found.questions:
+        rows.append((one.times, one.empty, one.people, one.last[:19], one.question[:100]))
+        others = (other for other in one.wordings if other.text != one.question)
+        rows += [(" ", " ", " ", " ", f"  also: {other.text[:100]} ({other.times})") for other in others]
+    if rows:
+        yield from table(("TIMES", "EMPTY", "PEOPLE", "LAST", "QUESTION"), rows)
+    yield f"Unanswered searches: {found.searches}. Questions: {found.total}."
+    if found.uncompared:
+        yield f"The {found.uncompared} rarest wordings were grouped by spelling alone. Pass --since to compare them."
+
+
+@lines.register
+def _(found: audit.FoundIds) -> Iterator[str]:
+    if found.documents:
+        rows = ((one.id, one.state, some(one.former_ids)) for one in found.documents)
+        yield from table(("ID", "STATE", "FORMERLY"), rows)
+    if not found.total:
+        yield "No document has that in its id."
+    elif found.total > len(found.documents):
+        yield f"{len(found.documents)} of {found.total}. Pass --page, or more of the id."
 
 
 @lines.register
@@ -31,10 +67,11 @@ def _(signed: audit.Signed) -> Iterator[str]:
 
 @lines.register
 def _(exposure: audit.Exposure) -> Iterator[str]:
+    places = {one.user: at for at, one in enumerate(exposure.people)}
     still = {True: "yes", False: "no", None: "unknown"}
     if exposure.former_ids:
         yield line(f"{exposure.document} was {', '.join(exposure.former_ids)} before.")
-    if not exposure.readers:
+    if not exposure.total_people:
         yield line(f"Nobody has been given a passage of {exposure.document}.")
         return
     yield from table(
@@ -42,7 +79,7 @@ def _(exposure: audit.Exposure) -> Iterator[str]:
         (
             (
                 r.user,
-                r.agent,
+                f"viewing as {r.viewed_as}" if r.viewed_as else r.agent,
                 r.version,
                 r.times,
                 r.first[:19],
@@ -50,9 +87,11 @@ def _(exposure: audit.Exposure) -> Iterator[str]:
                 still[r.may_still_read],
                 some(r.citations),
             )
-            for r in exposure.readers
+            for r in sorted(exposure.readers, key=lambda one: places[one.user])
         ),
     )
+    if exposure.total_people > len(places):
+        yield f"{len(places)} of {exposure.total_people} people. Pass --page for others."
 
 
 @lines.register

@@ -1,0 +1,71 @@
+"""What was searched for in vain. Grouping embeds each wording, so it runs as a task, whose reply the page shows."""
+
+from sourcegate.api.audit import Period, Question, Unanswered
+from sourcegate.doors.console.forms import request_of
+from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts, Notice
+from sourcegate.doors.console.tasks import Task
+from sourcegate.doors.console.visit import Visit
+
+MOST_QUESTIONS = 10_000
+MOST_EXAMPLES = 500
+QUICK_SEARCHES = 2000
+"""Up to so many are grouped again unasked. More would keep the visitor waiting at every turn of the page."""
+_IN_VAIN = {"action": "search,assemble", "outcome": "weak,not_found"}
+
+
+def unanswered(visit: Visit) -> Facts:
+    facts: Facts = {"found": None, "error": None, "refresh": False}
+    with visit.checking():
+        task, is_behind = _current(visit)
+        facts |= {"refresh": task.running, "error": task.error, "is_behind": is_behind}
+        if found := not facts["refresh"] and task.reply:
+            facts |= _shown(visit, found)
+    return facts
+
+
+def regroup(visit: Visit) -> Notice:
+    _start(visit)
+    return Notice(None)
+
+
+def _period(visit: Visit) -> dict[str, str]:
+    return {name: visit.asked.get(name, "") for name in Period.model_fields}
+
+
+def _start(visit: Visit) -> Task:
+    period = _period(visit)
+    return visit.start("unanswered", str(period), limit=MOST_QUESTIONS, examples=MOST_EXAMPLES, **period)
+
+
+def _current(visit: Visit) -> tuple[Task, bool]:
+    """With whether more has been asked since. A reply from before an erasure is never shown: it holds the queries."""
+
+    def has(after: int, **selection: str) -> bool:
+        return bool(visit.ask("entries", after=after, limit=1, **selection).entries)
+
+    period = _period(visit)
+    request_of(Period, period)
+    has(-1)  # Refuses a visitor without the role, as a task would only do later.
+    task = visit.task("unanswered", str(period)) or _start(visit)
+    while not task.running and task.reply and has(task.reply.log_size - 1, action="erase_queries", outcome="done"):
+        task = _start(visit)
+    is_behind = not task.running and bool(task.reply) and has(task.reply.log_size - 1, **_IN_VAIN, **period)
+    if is_behind and task.reply.searches <= QUICK_SEARCHES:
+        return _start(visit), False
+    return task, is_behind
+
+
+def _shown(visit: Visit, found: Unanswered) -> Facts:
+    """The list or, by the number of its first entry, one question."""
+    wanted = visit.asked.get("question")
+    chosen: Question | None = next((one for one in found.questions if str(one.first_seq) == wanted), None)
+    rows = chosen.entries if chosen else found.questions
+    pages, typed = max(1, -(-len(rows) // PAGE_SIZE)), visit.asked.get("page", "")
+    page = min(max(1, int(typed)), pages) if typed.isdecimal() and len(typed) < 9 else 1
+    return {
+        "found": found,
+        "chosen": chosen,
+        "rows": rows[(page - 1) * PAGE_SIZE :][:PAGE_SIZE],
+        "page": page,
+        "pages": pages,
+    }
