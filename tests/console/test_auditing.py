@@ -96,7 +96,7 @@ def test_an_auditor_works_by_keyboard(office, chromium, look, tmp_path):
     with browsing(chromium, office.url, look) as tab:
         tab.sign_in(office.keys["auditor"]).open("/console/log?action=block")
         assert tab.t("did_block", who=tab.t("who_owner"), principal="user:eve", place=PAY) in tab.text
-        tab.press("exposure_find").type("#query-id", "OLD").enter()
+        tab.press("exposure_find").type("#query-part", "OLD").enter()
         assert tab.t("audit_withdrawn") in tab.text
         tab.enter(tab.page.locator("td a"))
         assert tab.t("exposure_nobody") in tab.text
@@ -122,7 +122,20 @@ def test_other_roles_are_refused(office, role):
 
 
 def test_odd_parameters_fail_no_page(auditor):
-    names = ("receipt", "id", "page", "user", "since", "before", "after", "question", "format", "action", "document")
+    names = (
+        "receipt",
+        "id",
+        "part",
+        "page",
+        "user",
+        "since",
+        "before",
+        "after",
+        "question",
+        "format",
+        "action",
+        "document",
+    )
     for page in PAGES:
         for odd in ("\0", "-5", "9" * 30):
             for given in ({"page": odd}, {"before": odd}, dict.fromkeys(names, odd)):

@@ -50,7 +50,11 @@ def test_tallies_follow_the_log_and_the_migration_makes_the_same(either_site):
             site.search(query)
         page = site.ok("audit", "exposure", "docs/pay.md", "--limit", 2)
     assert [(one["user"], one["times"]) for one in page["people"]] == [("ann", 3), ("root", 1)]
-    assert (page["total_people"], page["total_times"], {one["user"] for one in page["readers"]}) == (3, 5, {"ann", "root"})
+    assert (page["total_people"], page["total_times"], {one["user"] for one in page["readers"]}) == (
+        3,
+        5,
+        {"ann", "root"},
+    )
     assert [one["id"] for one in site.ok("audit", "find", "PAY docs")["documents"]] == ["docs/wages.md"]
     assert site.ok("audit", "find", "%")["total"] == 0
     assert [one["question"] for one in site.ok("audit", "unanswered")["questions"]] == ["axolotl"]
@@ -181,7 +185,12 @@ def test_a_checkpoint_of_this_log_under_another_key_is_an_alarm(signed, site, tm
 
 @pytest.mark.parametrize(
     "tampering",
-    ["DELETE FROM log_delivery", "UPDATE log_delivery SET user = 'bob'", "UPDATE log_served SET times = 2", "UPDATE log_count SET outcome = 'weak' WHERE action = 'search'"],
+    [
+        "DELETE FROM log_delivery",
+        "UPDATE log_delivery SET user = 'bob'",
+        "UPDATE log_served SET times = 2",
+        "UPDATE log_count SET outcome = 'weak' WHERE action = 'search'",
+    ],
 )
 def test_the_tallies_are_verified(signed, site, tampering):
     shutil.copytree(signed.store, site.store)

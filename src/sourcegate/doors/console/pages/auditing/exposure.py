@@ -12,11 +12,11 @@ def exposure(visit: Visit) -> Facts:
     asked, name = visit.asked, visit.asked.get("id", "").strip()
     paging = {"page": asked.get("page"), "limit": PAGE_SIZE}
     facts: Facts = {"exposure": None, "found": None}
-    with visit.checking("id", document="id", part="id", page=""):
+    with visit.checking("part", document="part"):
         with suppress(NotFound):
             facts["exposure"] = name and visit.ask("exposure", document=name, user=asked.get("user"), **paging)
         if not facts["exposure"]:
-            facts["found"] = visit.ask("find_ids", part=name, **paging)
+            facts["found"] = visit.ask("find_ids", part=asked.get("part", name), **paging)
         total = facts["exposure"].total_people if facts["exposure"] else facts["found"].total
         facts["pages"] = max(1, -(-total // PAGE_SIZE))
         facts["page"] = min(int(float(asked.get("page") or 1)), facts["pages"] + 1)

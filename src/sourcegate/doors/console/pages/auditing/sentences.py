@@ -7,7 +7,20 @@ from typing import Any, NamedTuple
 from sourcegate.api.audit import Entry
 from sourcegate.doors.console.language import STRINGS
 
-OUTCOMES = ("found", "weak", "not_found", "over_budget", "done", "refused", "ok", "unsupported", "fresh", "ageing", "stale", "failing")
+OUTCOMES = (
+    "found",
+    "weak",
+    "not_found",
+    "over_budget",
+    "done",
+    "refused",
+    "ok",
+    "unsupported",
+    "fresh",
+    "ageing",
+    "stale",
+    "failing",
+)
 
 
 class Sentence(NamedTuple):

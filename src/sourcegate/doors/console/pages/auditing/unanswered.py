@@ -11,15 +11,23 @@ MOST_EXAMPLES = 500
 QUICK_SEARCHES = 2000
 """Up to so many are grouped again unasked. More would keep the visitor waiting at every turn of the page."""
 _IN_VAIN = {"action": "search,assemble", "outcome": "weak,not_found"}
+_ERASURE = {"action": "erase_queries", "outcome": "done"}
 
 
 def unanswered(visit: Visit) -> Facts:
     facts: Facts = {"found": None, "error": None, "refresh": False}
     with visit.checking():
-        task, is_behind = _current(visit)
-        facts |= {"refresh": task.running, "error": task.error, "is_behind": is_behind}
-        if found := not facts["refresh"] and task.reply:
-            facts |= _shown(visit, found)
+        period = _period(visit)
+        request_of(Period, period)
+        visit.ask("entries", limit=1)  # Refuses a visitor without the role, as a task would only do later.
+        task = visit.task("unanswered", str(period)) or _start(visit)
+        is_behind = _logged_since(visit, task.reply, **_IN_VAIN, **period)
+        if _logged_since(visit, task.reply, **_ERASURE) or (is_behind and task.reply.searches <= QUICK_SEARCHES):
+            task, is_behind = _start(visit), False
+        # A reply from before an erasure is never shown, since it holds the queries.
+        if (found := task.reply) and not _logged_since(visit, found, **_ERASURE):
+            return facts | _shown(visit, found) | {"is_behind": is_behind}
+        facts |= {"refresh": not task.error, "error": task.error}
     return facts
 
 
@@ -37,22 +45,8 @@ def _start(visit: Visit) -> Task:
     return visit.start("unanswered", str(period), limit=MOST_QUESTIONS, examples=MOST_EXAMPLES, **period)
 
 
-def _current(visit: Visit) -> tuple[Task, bool]:
-    """With whether more has been asked since. A reply from before an erasure is never shown: it holds the queries."""
-
-    def has(after: int, **selection: str) -> bool:
-        return bool(visit.ask("entries", after=after, limit=1, **selection).entries)
-
-    period = _period(visit)
-    request_of(Period, period)
-    has(-1)  # Refuses a visitor without the role, as a task would only do later.
-    task = visit.task("unanswered", str(period)) or _start(visit)
-    while not task.running and task.reply and has(task.reply.log_size - 1, action="erase_queries", outcome="done"):
-        task = _start(visit)
-    is_behind = not task.running and bool(task.reply) and has(task.reply.log_size - 1, **_IN_VAIN, **period)
-    if is_behind and task.reply.searches <= QUICK_SEARCHES:
-        return _start(visit), False
-    return task, is_behind
+def _logged_since(visit: Visit, found: Unanswered | None, **selection: str) -> bool:
+    return found is not None and bool(visit.ask("entries", after=found.log_size - 1, limit=1, **selection).entries)
 
 
 def _shown(visit: Visit, found: Unanswered) -> Facts:
