@@ -69,7 +69,7 @@ def test_tallies_follow_the_log_and_the_migration_makes_the_same(either_site):
         assert [one[:2] for one in tallies.most_served(db, "default", None, 1)] == [("docs/wages.md", 4)]
         assert [one.times for one in tallies.most_served(db, "default", recent, 5)] == [2, 1]
         kept = tables(db)
-        for dropped in (*(f"TABLE {table}" for table in TALLIES), "INDEX ix_entry_selection"):
+        for dropped in (*(f"TABLE {table}" for table in TALLIES), "INDEX ix_entry_selection", "INDEX ix_entry_action"):
             db.exec_driver_sql(f"DROP {dropped}")
         with Operations.context(MigrationContext.configure(db)):
             import_module("sourcegate.catalog.migrations.versions.0007_log").upgrade()

@@ -16,6 +16,7 @@ class Entry(SQLModel, table=True):
     __tablename__ = "log_entry"
     __table_args__ = (
         Index("ix_entry_selection", *_SELECTABLE),
+        Index("ix_entry_action", "action", "tenant", "seq", "at", "outcome"),
         Index("ix_entry_user", "user", *_SELECTABLE),
         Index("ix_entry_agent", "agent", *_SELECTABLE),
     )

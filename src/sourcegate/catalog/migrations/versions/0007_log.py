@@ -24,6 +24,7 @@ def upgrade() -> None:
     _create("log_delivery", ("tenant", "version", "user", "agent", "viewed", "seq"), ("passages",))
     selectable = ["tenant", "seq", "at", "action", "outcome"]
     op.create_index("ix_entry_selection", "log_entry", selectable)
+    op.create_index("ix_entry_action", "log_entry", ["action", "tenant", "seq", "at", "outcome"])
     for name in ("user", "agent"):
         op.drop_index(f"ix_entry_{name}", "log_entry")
         op.create_index(f"ix_entry_{name}", "log_entry", [name, *selectable])
