@@ -73,6 +73,11 @@ def refusal(rules: Rules, caller: Caller, now: int) -> Refusal | None:
     return refused if refused or admitted else Refusal("no_rule")
 
 
+def level_of(rules: Rules, now: int) -> int:
+    """The sensitivity of the text that they cover."""
+    return max((rule.level for rule in rules if rule.applies(now)), default=0)
+
+
 class Places(NamedTuple):
     """Where a version lies."""
 

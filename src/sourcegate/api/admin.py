@@ -6,7 +6,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sourcegate.api.base import Group, Id, Model, Name, NoNul, Place, Receipted, Request, User
 from sourcegate.api.errors import Invalid
-from sourcegate.api.fields import Date, Level, Principal, Principals, Record, as_list
+from sourcegate.api.fields import Date, Level, Principal, Principals, Record, Sensitivity, as_list
+from sourcegate.api.principals import fold
 from sourcegate.api.syncing import Permissions, Scheduled
 
 Role = Literal["reader", "administrator", "auditor", "provisioner"]
@@ -51,6 +52,16 @@ class Groups(Request):
 
 class OneGroup(Request):
     group: Group
+
+
+class Listing(Request):
+    find: Annotated[str, Field(max_length=2000, description="A part of a name."), NoNul, AfterValidator(fold)] = ""
+    after: Annotated[str, Field(max_length=30_000, description="The `next` of the page before."), NoNul] = ""
+    limit: int | None = Field(None, ge=1, le=1_000_000, description="By default, all.")
+
+
+class GroupListing(Listing, OneGroup):
+    pass
 
 
 class Index(Model):
@@ -163,12 +174,17 @@ class GroupChanges(Receipted):
     notes: list[str] = []
 
 
+class Paged(Model):
+    next: str | None = Field(default=None, description="If there are more.")
+
+
 class GroupSize(Model):
     group: str
     members: int
+    directories: list[str] = Field(description="Those that have a group of this name.")
 
 
-class GroupList(Model):
+class GroupList(Paged):
     groups: list[GroupSize]
 
 
@@ -177,7 +193,7 @@ class BlockInfo(Model):
     document: str
 
 
-class Blocks(Model):
+class Blocks(Paged):
     blocks: list[BlockInfo]
 
 
@@ -189,13 +205,40 @@ class GroupInfo(Model):
     blocks: list[BlockInfo]
 
 
+class Member(Model):
+    principal: str
+    removable: bool = Field(description="An administrator added it, and not a directory.")
+
+
+class GroupMembers(Paged):
+    group: str
+    defined: bool = Field(description="By an administrator.")
+    directories: list[str]
+    members: list[Member] = Field(description="Direct ones.")
+    groups: list[str] = Field(description="Those that it is in, at any depth.")
+    blocks: list[BlockInfo]
+
+
+class UserBrief(Model):
+    user: str
+    disabled: bool
+    directories: list[str]
+
+
+class UserList(Paged):
+    users: list[UserBrief]
+
+
 class UserInfo(Model):
     user: str
     seen: bool = Field(description="Whether any group, key, rule or request has named them.")
+    suggestion: str | None = Field(description="A known name that is much like one that is not.")
     disabled: bool
+    can_enable: bool = Field(description="`user enable` would change something.")
     aliases: list[str] = Field(description="Their other logins, addresses and ids.")
     directories: dict[str, str] = Field(description="Those that know them, each with enabled, disabled or removed.")
     groups: dict[str, list[str]] = Field(description="Each with the memberships that lead to it.")
+    removable: list[str] = Field(description="The groups that an administrator has put this name in.")
     keys: list[str] = Field(description="The ids of those that aren't revoked.")
     blocks: list[BlockInfo]
     notes: list[str]
@@ -219,12 +262,47 @@ class NewKey(KeyInfo, Receipted):
     key: str = Field(description="Shown once: only its hash is stored.")
 
 
-class Keys(Model):
+class Keys(Paged):
     keys: list[KeyInfo]
+
+
+OriginKind = Literal[
+    "rules_file", "flag", "source", "record", "front_matter", "mark", "share", "folder", "file", "block", "other"
+]
+
+
+class Origin(Model):
+    """Where a rule was written. `share`, `folder` and `file` are a source's own permissions."""
+
+    kind: OriginKind
+    text: str
+    path: str | None = Field(default=None, description="That the rule, the folder or the block is for.")
+    file: str | None = Field(default=None, description="The name of the rules file.")
+    line: int | None = Field(default=None, description="Of a section mark.")
+    inherits: list[str] = Field(default=[], description="The paths of the rules whose readers it adds.")
+    earlier: str | None = Field(default=None, description="The document's earlier path, if it is the rule for that.")
+
+
+class RuleInfo(Model):
+    origin: Origin
+    effect: Literal["allow", "deny"]
+    principals: list[str] = Field(description="The first 20.")
+    more: int
+    unless: list[str] = Field(description="Those whom a deny passes over.")
+
+
+class Check(RuleInfo):
+    passed: bool
+    chain: list[str] = Field(description="From the user to the principal that decides this rule, if one does.")
+
+
+Cause = Literal["allowed", "disabled", "draft", "blocked", "held_back", "denied", "not_allowed", "no_rule"]
 
 
 class Verdict(Model):
     allowed: bool
+    cause: Cause
+    checks: list[Check] = Field(description="Every rule that applies, and each block that names the user.")
     reason: str
     rule: str | None = Field(description="Where the deciding rule was written.")
     chain: list[str] = Field(description="From the user, through groups, to the principal that the rule names.")
@@ -243,6 +321,9 @@ class Explanation(Verdict):
     user: str
     document: str
     versions: list[VersionVerdict]
+    seen: bool | None = Field(description="Whether anything has named the user. A key with paths is not told.")
+    suggestion: str | None
+    notes: list[str]
 
 
 class Readers(Model):
@@ -252,6 +333,12 @@ class Readers(Model):
     groups: list[str]
     users: list[str]
     blocked: list[str]
+    sensitivity: Sensitivity
+    closed: Literal["draft", "held_back"] | None
+    rules: list[RuleInfo] = Field(description="Over all of it. A reader must pass each.")
+    section_rules: list[RuleInfo] = Field(description="Over some of it.")
+    blocks: list[BlockInfo]
+    inherits: bool = Field(description="Some of its text is under a later version's rules, which `reopen` may lift.")
 
 
 class Reconciled(Model):

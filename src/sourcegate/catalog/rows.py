@@ -140,6 +140,17 @@ class VersionBrief(NamedTuple):
     supersedes: str
 
 
+class Tagged(NamedTuple):
+    """A version, as far as it bears on who may read it."""
+
+    id: int
+    tags: str
+    document: str
+    source: str
+    path: str
+    self_named: bool
+
+
 class ChunkBrief(NamedTuple):
     """What the recheck needs of a chunk and its version. It holds no text."""
 

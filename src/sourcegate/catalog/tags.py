@@ -9,7 +9,8 @@ from sqlalchemy import Connection, select
 from sourcegate.acl.rules import Rule, Rules, canonical
 from sourcegate.catalog import directory
 from sourcegate.catalog.encoding import as_rules, dump, load, load_rules, sha256
-from sourcegate.catalog.sql import among, listed
+from sourcegate.catalog.rows import Tagged
+from sourcegate.catalog.sql import among, listed, rows, selecting
 from sourcegate.catalog.tables.content import versions
 from sourcegate.catalog.tables.people import tags
 from sourcegate.catalog.versions import PUBLISHED
@@ -60,6 +61,20 @@ def any_allowed(db: Connection, tenant: str, principals: Set[str]) -> bool:
 def rules_of(db: Connection, ids: Iterable[int]) -> dict[int, Rules]:
     query = select(tags.c.id, tags.c.rules).where(among(tags.c.id, "ids"))
     return {tag: load_rules(rules) for tag, rules in db.execute(query, {"ids": listed(ids)})}
+
+
+def in_use(db: Connection, tenant: str) -> dict[int, Rules]:
+    """At least those that some version has."""
+    query = select(tags.c.id, tags.c.rules).where(tags.c.tenant == tenant, tags.c.used != "none")
+    return {tag: as_rules(load(rules)) for tag, rules in db.execute(query).all()}
+
+
+def versions_with(db: Connection, tenant: str, ids: Iterable[int] | None = None) -> Iterator[Tagged]:
+    """The published ones: all, or at least those that have one of these tags."""
+    query = selecting(Tagged, versions).where(versions.c.tenant == tenant, PUBLISHED)
+    if ids is not None:
+        query = query.where(among(versions.c.tags, "alone") | versions.c.tags.contains(","))
+    return rows(db, Tagged, query, alone=listed(f"[{tag}]" for tag in ids or ()))
 
 
 class Tagger:

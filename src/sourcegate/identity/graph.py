@@ -23,6 +23,19 @@ class Node(NamedTuple):
     id: str
 
 
+class Supposed(NamedTuple):
+    """Changes that have not been made. They show in what a name counts as, and not in who is within one."""
+
+    joined: frozenset[tuple[str, str]] = frozenset()
+    """Pairs of a member and an administrator's group."""
+    left: frozenset[tuple[str, str]] = frozenset()
+    enabled: frozenset[str] = frozenset()
+    forgotten: frozenset[Node] = frozenset()
+
+
+AS_IT_IS = Supposed()
+
+
 class _Batched(Generic[K, V]):
     def __init__(self, fetch: Callable[[set[K]], Iterable[tuple[K, V]]]) -> None:
         self._fetch = fetch
@@ -45,15 +58,18 @@ class _Batched(Generic[K, V]):
 
 
 class Graph:
-    def __init__(self, db: Connection, tenant: str) -> None:
-        self._db, self._tenant = db, tenant
+    def __init__(self, db: Connection, tenant: str, supposed: Supposed = AS_IT_IS) -> None:
+        self._db, self._tenant, self.supposed = db, tenant, supposed
+        self._joining = defaultdict(list)
+        for member, group in sorted(supposed.joined):
+            self._joining[member].append((member, group))
         self.directories = {one.name: one for one in directories.of_tenant(db, tenant)}
         self.accounts: dict[Node, StoredAccount] = {}
         self.aliases: dict[Node, dict[str, int]] = {}
         """Of each account that has been fetched, with their ranks."""
         self.named = _Batched(self._named)
         """By principal: the accounts that have it as an alias."""
-        self.parents = _Batched(lambda members: directory.memberships_of(db, tenant, members))
+        self.parents = _Batched(self._parents)
         """By principal: the groups that an administrator has put it in."""
         self.groups = _Batched(self._groups)
         """By account: those that its directory has it in."""
@@ -69,9 +85,15 @@ class Graph:
                 )
         return nodes
 
+    def _parents(self, members: set[str]) -> Iterable[tuple[str, str]]:
+        stored = directory.memberships_of(self._db, self._tenant, members)
+        yield from (pair for pair in stored if tuple(pair) not in self.supposed.left)
+        yield from (pair for member in members for pair in self._joining.get(member, ()))
+
     def _named(self, principals: set[str]) -> Iterable[tuple[str, Node]]:
         found = self._keep(accounts.with_aliases(self._db, self._tenant, principals)) if self.directories else []
-        return ((alias, node) for node in sorted(found) for alias in self.aliases[node] if alias in principals)
+        found = sorted(node for node in found if node not in self.supposed.forgotten)
+        return ((alias, node) for node in found for alias in self.aliases[node] if alias in principals)
 
     def _fetch(self, name: str, ids: Iterable[str]) -> None:
         if missing := {one for one in ids if (name, one) not in self.accounts}:

@@ -11,7 +11,7 @@ from sourcegate.catalog.dates import FOREVER
 from sourcegate.catalog.freshness import expiry
 from sourcegate.catalog.rows import StoredAccount
 from sourcegate.identity.aliases import GUID_OR_SID, Rank
-from sourcegate.identity.graph import Graph, Node
+from sourcegate.identity.graph import AS_IT_IS, Graph, Node, Supposed
 
 _STATES = ("enabled", "disabled", "removed")
 TYPED = ("user:", "group:")
@@ -21,9 +21,10 @@ TYPED = ("user:", "group:")
 class Naming:
     """For one snapshot and one moment."""
 
-    def __init__(self, db: Connection, tenant: str, now: int) -> None:
+    def __init__(self, db: Connection, tenant: str, now: int, supposed: Supposed = AS_IT_IS) -> None:
         self.db, self.tenant, self.now = db, tenant, now
-        self._graph = graph = Graph(db, tenant)
+        self._graph = graph = Graph(db, tenant, supposed)
+        self.directories = graph.directories.keys()
         ends = {name: expiry(one.confirmed, one.max_age) for name, one in graph.directories.items()}
         self.stale = {name for name, end in ends.items() if end <= now}
         self.until = min((end for end in ends.values() if end > now), default=FOREVER)

@@ -1,10 +1,11 @@
 """All that a name counts as, and all who are within one: by an administrator's groups and by every directory."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 
-from sourcegate.acl.accounts import anyone_in
+from sourcegate.acl.accounts import MACHINE, anyone_in, uid
 from sourcegate.catalog import directory
 from sourcegate.identity.graph import MANY, Node
 from sourcegate.identity.naming import TYPED, Naming
@@ -16,7 +17,7 @@ class People(Naming):
     @cached_property
     def disabled(self) -> set[str]:
         """The users whom an administrator has disabled."""
-        return {f"user:{name}" for name in directory.disabled(self.db, self.tenant)}
+        return {f"user:{name}" for name in directory.disabled(self.db, self.tenant) - self._graph.supposed.enabled}
 
     def reach(self, seeds: Iterable[str], granting: bool = True) -> dict[str, Chain]:
         """Each principal that the seeds count as, with a shortest chain of memberships that leads to it.
@@ -122,6 +123,19 @@ class People(Naming):
         nodes = self._graph.members(self.claimants(group))
         self._graph.load_aliases(nodes)
         return set(map(self._shown, nodes))
+
+    def system_users(self) -> set[str]:
+        """This machine's accounts for its own services, such as root and daemon."""
+        graph, first = self._graph, 500 if sys.platform == "darwin" else 1000
+        ids = {uid(number) for number in (*range(first), 65534)}
+        nodes = graph.users(MACHINE) if MACHINE in graph.directories else []
+        return {self._login(node) for node in nodes if ids & graph.aliases[node].keys() and not self._twins(node, True)}
+
+    def memberless(self, groups: Iterable[str]) -> Iterator[str]:
+        """Those that no directory has, and that no administrator has given a member. Only a token can claim one."""
+        self._graph.named.load(groups := sorted(groups))
+        filled = {group for group, _ in directory.all_memberships(self.db, self.tenant)}
+        return (group for group in groups if group not in filled and not self.is_known(group))
 
     def as_member(self, group: str) -> Iterator[str]:
         """What ACLs call any user whom a directory has in the group."""

@@ -64,7 +64,11 @@ class Directory(SQLModel, table=True):
 class Account(SQLModel, table=True):
     """A directory's user or group. `rows.StoredAccount` explains its columns."""
 
-    __table_args__ = (Index("ix_account_kind", "kind", "directory", "tenant", "id", "state"), CLUSTERED)
+    __table_args__ = (
+        Index("ix_account_kind", "kind", "directory", "tenant", "id", "state"),
+        Index("ix_account_name", "kind", "tenant", "name", "state"),
+        CLUSTERED,
+    )
 
     id: str = Field(primary_key=True)
     directory: str = Field(primary_key=True)

@@ -9,7 +9,7 @@ from contextlib import closing
 
 from pydantic import ValidationError
 
-from sourcegate.api import admin, audit, principals, reading
+from sourcegate.api import access, admin, audit, principals, reading
 from sourcegate.api.errors import Invalid
 from sourcegate.api.fields import validate
 from sourcegate.doors.cli.requests import filled, read_text, request_of, usage
@@ -43,6 +43,8 @@ def run(args: Namespace) -> int:
     if args.run in _OWN:
         return _OWN[args.run](args, identity) or 0
     request = request_of(args)
+    if getattr(args, "preview", False):
+        args.run, request = "preview", access.Preview.model_validate({args.run: request})
     with opened(args) as store:
         if isinstance(request, admin.Index) and getattr(args, "watch", False):
             from sourcegate.doors.cli.watch import watch

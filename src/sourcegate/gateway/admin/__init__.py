@@ -2,12 +2,13 @@
 
 from sourcegate.gateway.admin.access import Access
 from sourcegate.gateway.admin.conflicts import Conflicts
-from sourcegate.gateway.admin.directory import Directory
 from sourcegate.gateway.admin.documents import Documents
 from sourcegate.gateway.admin.glossary import Glossary
-from sourcegate.gateway.admin.keys import Keys
+from sourcegate.gateway.admin.listing import Listings
+from sourcegate.gateway.admin.oversharing import Overshared
+from sourcegate.gateway.admin.previews import Previews
 from sourcegate.gateway.admin.reports import Reports
 
 
-class Admin(Documents, Conflicts, Directory, Access, Glossary, Keys, Reports):
+class Admin(Documents, Conflicts, Listings, Previews, Access, Overshared, Glossary, Reports):
     pass

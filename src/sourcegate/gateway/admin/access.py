@@ -1,8 +1,6 @@
 """Blocks, and who may read what."""
 
-from pydantic import BaseModel
-
-from sourcegate.acl.rules import condition
+from sourcegate.acl.rules import ancestors, condition
 from sourcegate.api import admin as models
 from sourcegate.api.errors import NotFound
 from sourcegate.catalog import directory, documents, versions
@@ -11,6 +9,7 @@ from sourcegate.catalog.lifecycle.restrictions import conditions_of
 from sourcegate.catalog.places import places
 from sourcegate.gateway.admin import explain
 from sourcegate.gateway.admin.names import Names
+from sourcegate.gateway.admin.paging import page_of
 from sourcegate.gateway.admin.part import Part
 from sourcegate.gateway.ids import unknown
 
@@ -47,10 +46,13 @@ class Access(Part):
         notes = [] if changed else ["There was no such block. `access explain` names the one that applies."]
         return models.Done(changed=changed, notes=notes, receipt=receipt)
 
-    def blocks(self, _: BaseModel) -> models.Blocks:
+    def blocks(self, request: models.Listing) -> models.Blocks:
         with self._catalog.read() as db:
-            found = sorted(directory.all_blocks(db, self._tenant))
-        return models.Blocks(blocks=[models.BlockInfo(principal=who, document=place) for who, place in found])
+            found = {"\n".join(block): block for block in directory.all_blocks(db, self._tenant)}
+        if paths := frozenset(self._identity.paths):
+            found = {key: block for key, block in found.items() if not paths.isdisjoint(ancestors(block[1]))}
+        shown, following = page_of(found, request)
+        return models.Blocks(blocks=[models.BlockInfo(principal=who, document=at) for who, at in shown], next=following)
 
     def reopen(self, request: models.OneDocument) -> models.Done:
         with self._indexer("reopen").transaction() as transaction:
@@ -64,9 +66,9 @@ class Access(Part):
 
     def explain(self, request: models.Explain) -> models.Explanation:
         with self._catalog.read() as db:
-            return explain.explain(
-                db, self._tenant, request.user, self._live_versions(db, request.document, follow=True)
-            )
+            editions = self._live_versions(db, request.document, follow=True)
+            names = None if self._identity.paths else Names(db, self._tenant)
+            return explain.explain(db, self._tenant, request.user, editions, names)
 
     def who(self, request: models.OneDocument) -> models.Readers:
         with self._catalog.read() as db:

@@ -1,15 +1,12 @@
 """Groups and users."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import islice
 
-from pydantic import BaseModel
-
 from sourcegate.api import admin as models
 from sourcegate.api.errors import Invalid, NotFound
-from sourcegate.api.principals import EVERYONE, fold
-from sourcegate.catalog import accounts, directories, directory, keys, tags, versions
+from sourcegate.api.principals import EVERYONE
+from sourcegate.catalog import accounts, directory, keys, tags, versions
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
 from sourcegate.gateway.admin.names import MOST_NOTES, Names, doubts
@@ -21,13 +18,17 @@ from sourcegate.identity.people import Chain
 class Directory(Part):
     def group_add(self, request: models.Members) -> models.GroupChanges:
         with self._catalog.write() as db:
-            names, group = Names(db, self._tenant), f"group:{request.group}"
-            notes = names.unseen(request.members[: 10 * MOST_NOTES])
-            if self._people(db).is_known(group):
-                notes.insert(0, f"{group} is a directory's group too. Shares won't know of these members.")
-            elif not directory.is_defined(db, self._tenant, group):
-                notes.insert(0, f"{group} is a new group.{names.suggestion(group)}")
+            notes = self._notes_on_adding(db, request)
             return self._regrouped(db, "group_add", [self._regroup(db, request.group, request.members, ())], notes)
+
+    def _notes_on_adding(self, db: Connection, request: models.Members) -> list[str]:
+        names, group = Names(db, self._tenant), f"group:{request.group}"
+        notes = names.unseen(request.members[: 10 * MOST_NOTES])
+        if self._people(db).is_known(group):
+            notes.insert(0, f"{group} is a directory's group too. Shares won't know of these members.")
+        elif not directory.is_defined(db, self._tenant, group):
+            notes.insert(0, f"{group} is a new group.{names.suggestion(group)}")
+        return notes
 
     def group_remove(self, request: models.Members) -> models.GroupChanges:
         with self._catalog.write() as db:
@@ -81,14 +82,6 @@ class Directory(Part):
             )
         return group
 
-    def group_list(self, _: BaseModel) -> models.GroupList:
-        with self._catalog.read() as db:
-            sizes = Counter(group for group, _ in directory.all_memberships(db, self._tenant))
-            for name, size in directories.group_sizes(db, self._tenant):
-                sizes[f"group:{fold(name)}"] += size
-            defined = sorted(directory.defined_groups(db, self._tenant) | sizes.keys())
-        return models.GroupList(groups=[models.GroupSize(group=_bare(one), members=sizes[one]) for one in defined])
-
     def group_show(self, request: models.OneGroup) -> models.GroupInfo:
         with self._catalog.read() as db:
             group = self._defined(db, request.group)
@@ -98,7 +91,7 @@ class Directory(Part):
                 group=request.group,
                 members=sorted(directory.members(db, self._tenant, group) | people.members(group)),
                 users=sorted(_bare(one) for one in inside if one.startswith("user:")),
-                groups=sorted(_groups_in(above)),
+                groups=sorted(groups_in(above)),
                 blocks=self._blocks(db, above),
             )
 
@@ -111,10 +104,10 @@ class Directory(Part):
             above = self._people(db).reach([group], granting=False).keys()
             for block in self._blocks(db, above):
                 raise Invalid(f'This group is blocked from "{block.document}", as {block.principal}. Unblock it first.')
-            live = [version for version in versions.of_tenant(db, self._tenant) if not version.removed]
-            rules = tags.rules_of(db, {tag for stored in {version.tags for version in live} for tag in load(stored)})
+            rules = tags.in_use(db, self._tenant)
             denying = {tag for tag, own in rules.items() if any(not above.isdisjoint(rule.deny) for rule in own)}
-            for version in (one for one in live if denying and not denying.isdisjoint(load(one.tags))):
+            live = (one for one in versions.of_tenant(db, self._tenant) if not one.removed) if denying else ()
+            for version in (one for one in live if not denying.isdisjoint(load(one.tags))):
                 raise Invalid(
                     f"A version of {version.document} is denied to this group, whose members would get in. "
                     "Remove its members instead, if that is meant."
@@ -147,15 +140,18 @@ class Directory(Part):
     def user_show(self, request: models.OneUser) -> models.UserInfo:
         user = f"user:{request.user}"
         with self._catalog.read() as db:
-            people, notes = self._people(db), Names(db, self._tenant).unseen([user])
-            names = people.names_of(request.user)
+            people, known = self._people(db), Names(db, self._tenant)
+            names, notes = people.names_of(request.user), known.unseen([user])
             return models.UserInfo(
                 user=request.user,
                 seen=not notes,
+                suggestion=known.closest(user) if notes else None,
                 disabled=why_disabled(people, [user]) is not None,
+                can_enable=user in people.disabled or any(one.state == "removed" for one in people.accounts(user)),
                 aliases=names[1:],
                 directories={one.directory: one.state for one in people.accounts(user)},
-                groups=dict(sorted(_groups_in(people.reach([user, EVERYONE])).items())),
+                groups=dict(sorted(groups_in(people.reach([user, EVERYONE])).items())),
+                removable=[_bare(group) for _, group in directory.memberships_of(db, self._tenant, [user])],
                 keys=[key.id for key in keys.of_tenant(db, self._tenant) if key.user in names and not key.revoked],
                 blocks=self._blocks(db, people.reach([user, EVERYONE], granting=False)),
                 notes=[*notes, *doubts(people, user)],
@@ -168,7 +164,7 @@ class Directory(Part):
         ]
 
 
-def _groups_in(reached: Mapping[str, Chain]) -> dict[str, list[str]]:
+def groups_in(reached: Mapping[str, Chain]) -> dict[str, list[str]]:
     """Each by one name, with the memberships that lead to it."""
     return {_bare(chain[-1]): list(chain) for chain in reversed(list(reached.values())) if len(chain) > 1}
 

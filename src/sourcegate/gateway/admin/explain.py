@@ -1,8 +1,10 @@
 """Who may read a document, and why. The verdicts come from the function that decides a search's filter."""
 
+from typing import NamedTuple
+
 from sourcegate.acl.ordered import PERMISSIONS
-from sourcegate.acl.rules import Refusal, Rules, in_words, place_refusal, refusal
-from sourcegate.api.admin import Explanation, Readers, Verdict, VersionVerdict
+from sourcegate.acl.rules import Refusal, Rule, Rules, in_words, place_refusal, refusal
+from sourcegate.api.admin import BlockInfo, Cause, Check, Explanation, Origin, Readers, Verdict, VersionVerdict
 from sourcegate.api.principals import EVERYONE
 from sourcegate.api.syncing import duration
 from sourcegate.catalog import chunks, dates
@@ -12,7 +14,8 @@ from sourcegate.catalog.lifecycle.coverage import closures, covering
 from sourcegate.catalog.lifecycle.timeline import current, order
 from sourcegate.catalog.places import places_of
 from sourcegate.catalog.rows import Version
-from sourcegate.gateway.admin.names import doubts
+from sourcegate.gateway.admin.names import Names, doubts
+from sourcegate.gateway.admin.origins import conditions, described, info_of
 from sourcegate.identity import readers
 from sourcegate.identity.caller import Obstacles, caller_of, why_disabled
 from sourcegate.identity.identity import Identity
@@ -27,7 +30,8 @@ def _parts(db: Connection, version: Version, closure: Rules) -> tuple[Rules, lis
     return tuple(rule for rule in parts[0] if rule not in marks and all(rule in part for part in parts)), parts
 
 
-def explain(db: Connection, tenant: str, user: str, editions: list[Version]) -> Explanation:
+def explain(db: Connection, tenant: str, user: str, editions: list[Version], names: Names | None) -> Explanation:
+    """Without `names`, it does not say whether the user is known."""
     now = dates.now()
     closed = closures(editions, now)
     judge = _Judge(db, tenant, user, now)
@@ -48,7 +52,16 @@ def explain(db: Connection, tenant: str, user: str, editions: list[Version]) -> 
         )
     shown = current(editions, now)
     summary = verdicts[shown.id].model_dump(include=set(Verdict.model_fields))
-    return Explanation(**summary, user=user, document=shown.document, versions=list(verdicts.values()))
+    seen = names.is_known(f"user:{user}") if names else None
+    return Explanation(
+        **summary,
+        user=user,
+        document=shown.document,
+        versions=list(verdicts.values()),
+        seen=seen,
+        suggestion=names.closest(f"user:{user}") if names and not seen else None,
+        notes=judge.doubts,
+    )
 
 
 def who(db: Connection, tenant: str, editions: list[Version]) -> Readers:
@@ -61,14 +74,29 @@ def who(db: Connection, tenant: str, editions: list[Version]) -> Readers:
     admitted = sorted({reader for judge in judges for reader in judge.admitted()})
     words = in_words(tuple(rule for rule in over_all if rule.applies(now)), people.name_of)
     is_stale = not places.names.isdisjoint(obstacles.stale)
+    blocks = sorted(block for block in obstacles.blocks if block[1] in places.names)
+    over_some = tuple(rule for part in parts for rule in part if rule not in over_all)
     return Readers(
         document=shown.document,
         rule=f"nobody until a sync confirms its permissions, and then by {words}" if is_stale else words,
         everyone=EVERYONE in admitted,
         groups=[reader.removeprefix("group:") for reader in admitted if reader.startswith("group:")],
         users=[reader.removeprefix("user:") for reader in admitted if reader.startswith("user:")],
-        blocked=sorted({principal for principal, place in obstacles.blocks if place in places.names}),
+        blocked=sorted({principal for principal, _ in blocks}),
+        sensitivity=shown.sensitivity,
+        closed="draft" if shown.draft else "held_back" if is_stale else None,
+        rules=described(over_all, now, people.name_of),
+        section_rules=described(over_some, now, people.name_of),
+        blocks=[BlockInfo(principal=principal, document=place) for principal, place in blocks],
+        inherits=any(version.inherits for version in editions),
     )
+
+
+class _Finding(NamedTuple):
+    cause: Cause
+    reason: str
+    rule: str | None = None
+    named: str | None = None
 
 
 class _Judge:
@@ -79,34 +107,65 @@ class _Judge:
         self._disabled = why_disabled(people, seeds[:1])
         self._caller = caller_of(people, self._obstacles, Identity(tenant, "", "reader", user))
         self._chains = people.reach(seeds, granting=False) | people.reach(seeds)
-        self._doubts = "".join(f" {doubt}" for doubt in doubts(people, seeds[0]))
+        self.doubts = list(doubts(people, seeds[0]))
 
     def verdict(self, rules: Rules, version: Version) -> Verdict:
+        places = places_of(version)
+        refused = place_refusal(places, self._caller) or refusal(rules, self._caller, self._now)
         if self._disabled or version.draft:
-            return Verdict(allowed=False, reason=self._disabled or "It is a draft.", rule=None, chain=[])
-        refused = place_refusal(places_of(version), self._caller) or refusal(rules, self._caller, self._now)
-        if refused:
-            return self._refused(refused)
-        held, chains = self._caller.principals, self._chains
+            found = _Finding("disabled" if self._disabled else "draft", self._disabled or "It is a draft.")
+        else:
+            found = self._refused(refused) if refused else self._allowed(rules)
+        checks = [
+            self._check(Rule("", deny=(who,)), Origin(kind="block", text=f'the block on "{place}"', path=place))
+            for who, place in sorted(self._obstacles.blocks)
+            if place in places.names and who in self._caller.answers_to
+        ]
+        checks += map(self._check, dict.fromkeys(conditions(rules, self._now)))
+        return Verdict(
+            allowed=found.cause == "allowed",
+            cause=found.cause,
+            checks=checks,
+            reason=found.reason,
+            rule=found.rule,
+            chain=list(self._chains.get(found.named or "", ())),
+        )
+
+    def _check(self, condition: Rule, origin: Origin | None = None) -> Check:
+        caller, info = self._caller, info_of(condition, self._people.name_of)
+        refused = refusal((condition,), caller, self._now)
+        named = self._nearest(condition.allow or (), caller.principals)
+        if denied := self._nearest(condition.deny, caller.answers_to):
+            named = self._nearest(condition.unless, caller.principals) or denied
+        return Check(
+            **{**vars(info), "origin": origin or info.origin},
+            passed=refused is None or refused.cause == "no_rule",  # A deny alone admits nobody, and refuses nobody.
+            chain=list(self._chains.get(named or "", ())),
+        )
+
+    def _nearest(self, principals: tuple[str, ...], held: frozenset[str]) -> str | None:
+        return min((one for one in principals if one in held), key=lambda one: len(self._chains[one]), default=None)
+
+    def _allowed(self, rules: Rules) -> _Finding:
         met = [
-            (rule, min((named for named in rule.allow if named in held), key=lambda named: len(chains[named])))
-            for rule in rules
-            if rule.allow is not None and rule.applies(self._now)
+            (rule, named)
+            for rule in conditions(rules, self._now)
+            if (named := self._nearest(rule.allow or (), self._caller.principals))
         ]
         origins = {named: rule.origin for rule, named in reversed(met)}
         reason = "; ".join(f"{self._people.name_of(named)} is allowed by {origin}" for named, origin in origins.items())
         # A file's own permissions say more than the `everyone` that they narrow.
         rule, named = next((one for one in reversed(met) if one[0].origin.startswith(PERMISSIONS)), met[0])
-        return Verdict(allowed=True, reason=f"{reason}.", rule=rule.origin, chain=list(chains[named]))
+        return _Finding("allowed", f"{reason}.", rule.origin, named)
 
-    def _refused(self, refused: Refusal) -> Verdict:
+    def _refused(self, refused: Refusal) -> _Finding:
         origin = refused.rule.origin if refused.rule else None
         named, name_of = refused.subject, self._people.name_of
         if refused.cause == "held_back":
             age = self._obstacles.stale.get(named or "")
             cause = f"were not confirmed in the last {duration(age.max_age)}" if age else "have just been changed"
             reason = f'The permissions of "{named}" {cause}. It is closed until a sync confirms them.'
-            return Verdict(allowed=False, reason=reason, rule=None, chain=[])
+            return _Finding("held_back", reason)
         if refused.cause == "blocked":
             named = min(
                 who for who, place in self._obstacles.blocks if place == refused.subject and who in self._chains
@@ -114,11 +173,11 @@ class _Judge:
             origin = f'the block on "{refused.subject}"'
         if named:
             reason = f"{name_of(named)} is denied by {origin}."
-        elif refused.rule and refused.rule.allow == ():
-            reason = f"{origin} admits nobody."
-        elif refused.rule:
-            allowed = in_words((refused.rule._replace(deny=()),), name_of)
-            reason = f"{origin} allows {allowed}, and the user is none of those.{self._doubts}"
-        else:
-            reason = "No rule allows anyone."
-        return Verdict(allowed=False, reason=reason, rule=origin, chain=list(self._chains.get(named or "", ())))
+            return _Finding("blocked" if refused.cause == "blocked" else "denied", reason, origin, named)
+        if not refused.rule:
+            return _Finding("no_rule", "No rule allows anyone.")
+        if refused.rule.allow == ():
+            return _Finding("not_allowed", f"{origin} admits nobody.", origin)
+        allowed = in_words((refused.rule._replace(deny=()),), name_of)
+        reason = " ".join([f"{origin} allows {allowed}, and the user is none of those.", *self.doubts])
+        return _Finding("not_allowed", reason, origin)

@@ -1,21 +1,17 @@
 """API keys."""
 
-from pydantic import BaseModel
-
 from sourcegate.api import admin as models
 from sourcegate.api.errors import Invalid, NotFound
 from sourcegate.catalog import dates, keys
 from sourcegate.catalog.encoding import dump, load
 from sourcegate.catalog.rows import Key
+from sourcegate.gateway.admin.paging import page_of
 from sourcegate.gateway.admin.part import Part
 
 
 class Keys(Part):
     def key_create(self, request: models.CreateKey) -> models.NewKey:
-        now = dates.now()
-        expires = dates.end_of(request.expires, self._catalog.zone) if request.expires else None
-        if expires is not None and expires <= now:
-            raise Invalid(f"The key would have expired on {request.expires}. Give a date that lies ahead.")
+        now, expires = dates.now(), self._expiry(request)
         with self._catalog.write() as db:
             secret, key = keys.create(
                 db,
@@ -30,9 +26,18 @@ class Keys(Part):
             receipt = self._journal.record_change(db, self._identity, "key_create", info)
         return models.NewKey(**info, key=secret, receipt=receipt)
 
-    def key_list(self, _: BaseModel) -> models.Keys:
+    def _expiry(self, request: models.CreateKey) -> int | None:
+        expires = dates.end_of(request.expires, self._catalog.zone) if request.expires else None
+        if expires is not None and expires <= dates.now():
+            raise Invalid(f"The key would have expired on {request.expires}. Give a date that lies ahead.")
+        return expires
+
+    def key_list(self, request: models.Listing) -> models.Keys:
         with self._catalog.read() as db:
-            return models.Keys(keys=[self._key_info(key) for key in keys.of_tenant(db, self._tenant)])
+            found = keys.of_tenant(db, self._tenant)
+        by_age = {f"{key.created:016} {key.id} {key.user or key.agent} {key.role}": key for key in found}
+        shown, following = page_of(by_age, request, lambda key: key.partition(" ")[2])
+        return models.Keys(keys=list(map(self._key_info, shown)), next=following)
 
     def key_revoke(self, request: models.RevokeKey) -> models.Done:
         with self._catalog.write() as db:

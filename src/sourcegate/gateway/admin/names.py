@@ -1,11 +1,14 @@
 """Whether a user or a group has ever been seen, so that a mistyped name doesn't pass for one that worked."""
 
 from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
-from sourcegate.catalog import dates, directory, keys, log, tags
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
+
+from sourcegate.api.principals import fold
+from sourcegate.catalog import dates, directory, keys, log, roster, tags
 from sourcegate.catalog.database import Connection
 from sourcegate.identity.people import People
 
@@ -23,6 +26,7 @@ def doubts(people: People, principal: str) -> Iterator[str]:
 class Names:
     def __init__(self, db: Connection, tenant: str) -> None:
         self._db, self._tenant, self._people = db, tenant, People(db, tenant, dates.now())
+        self.closest = cache(self._find_closest)
 
     @cached_property
     def _known(self) -> set[str]:
@@ -41,12 +45,15 @@ class Names:
         seen = log.has_asked(db, tenant, name) if kind == "user" else directory.is_defined(db, tenant, principal)
         return seen or principal in self._known
 
-    def suggestion(self, principal: str) -> str:
+    def _find_closest(self, principal: str) -> str | None:
         kind, _, name = principal.partition(":")
-        alike = [
-            known.partition(":")[2] for known in self._known if known.startswith(f"{kind}:") and known != principal
-        ]
-        return "".join(f" Did you mean {close}?" for close in get_close_matches(name, alike, 1))
+        alike = {known.partition(":")[2] for known in self._known if known.startswith(f"{kind}:")}
+        alike.update(map(fold, roster.alike(self._db, self._tenant, kind, name)))
+        found = process.extractOne(name, sorted(alike - {name}), scorer=Indel.normalized_similarity, score_cutoff=0.6)
+        return found[0] if found else None
+
+    def suggestion(self, principal: str) -> str:
+        return f" Did you mean {close}?" if (close := self.closest(principal)) else ""
 
     def unseen(self, principals: Iterable[str]) -> list[str]:
         """A note for each that no group, key, rule or request has named."""

@@ -1,8 +1,10 @@
-"""What the console's access pages need."""
+"""An index for listing a directory's users and groups by name."""
+
+from alembic import op
 
 revision = "0009"
 down_revision = "0008"
 
 
 def upgrade() -> None:
-    pass
+    op.create_index("ix_account_name", "account", ["kind", "tenant", "name", "state"])

@@ -67,6 +67,25 @@ def _(changes: admin.GroupChanges) -> Iterator[str]:
 @lines.register
 def _(found: admin.GroupList) -> Iterator[str]:
     yield from table(("GROUP", "MEMBERS"), ((one.group, one.members) for one in found.groups))
+    yield from _more(found)
+
+
+@lines.register
+def _(found: admin.GroupMembers) -> Iterator[str]:
+    homes = ", ".join(found.directories)
+    yield from table(("MEMBER", "FROM"), ((one.principal, "" if one.removable else homes) for one in found.members))
+    yield from _more(found)
+
+
+@lines.register
+def _(found: admin.UserList) -> Iterator[str]:
+    rows = ((one.user, "disabled" if one.disabled else "enabled", some(one.directories)) for one in found.users)
+    yield from table(("USER", "STATE", "DIRECTORIES"), rows)
+    yield from _more(found)
+
+
+def _more(found: admin.Paged) -> list[str]:
+    return [f"For more, pass --after {found.next}"] if found.next else []
 
 
 @lines.register
@@ -89,6 +108,7 @@ def _(user: admin.UserInfo) -> Iterator[str]:
 @lines.register
 def _(found: admin.Blocks) -> Iterator[str]:
     yield from table(("PRINCIPAL", "KEPT FROM"), ((one.principal, one.document) for one in found.blocks))
+    yield from _more(found)
 
 
 @lines.register
@@ -120,6 +140,7 @@ def _(keys: admin.Keys) -> Iterator[str]:
             for k in keys.keys
         ),
     )
+    yield from _more(keys)
 
 
 @lines.register
@@ -131,8 +152,18 @@ def _(explained: admin.Explanation) -> Iterator[str]:
         )
         for verdict in (version, *version.hidden_sections):
             yield line(f"    {'' if verdict is version else 'Except a section: '}{verdict.reason}")
-            if len(verdict.chain) > 1:
-                yield f"      {' → '.join(verdict.chain)}"
+            yield from (_check(one) for one in verdict.checks if verdict is version or not one.passed)
+    if explained.seen is False:
+        suggestion = f" Did you mean {explained.suggestion}?" if explained.suggestion else ""
+        yield line(f"user:{explained.user} has never been seen before.{suggestion}")
+
+
+def _check(check: admin.Check) -> str:
+    named = some(check.principals + ["…"] * bool(check.more)) or "nobody"
+    unless = f" unless {some(check.unless)}" if check.unless else ""
+    stated = f"{check.origin.text} {'allows' if check.effect == 'allow' else 'denies'} {named}{unless}"
+    chain = f": {' → '.join(check.chain)}" if len(check.chain) > 1 else ""
+    return "      " + line(f"{'passes' if check.passed else 'fails '}  {stated}{chain}")
 
 
 @lines.register

@@ -1,0 +1,40 @@
+"""What several of these pages' forms and lists have in common."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from sourcegate.api.principals import EVERYONE, fold, split_typed
+from sourcegate.doors.console.forms import BadFields, blame
+from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts
+from sourcegate.doors.console.visit import Visit
+
+T = TypeVar("T")
+
+
+def principals(typed: Mapping[str, str]) -> list[str]:
+    """From the fields `kind` and `who`. A name that says its own kind may be one of several."""
+    kind, name = typed.get("kind", ""), typed.get("who", "").strip()
+    if kind == EVERYONE and name:
+        raise BadFields({"who": "Everyone has no name. Leave this empty, or choose a user or a group."})
+    if kind == EVERYONE:
+        return [EVERYONE]
+    if not name:
+        raise BadFields({"who": "Fill this in."})
+    with blame("who"):
+        return split_typed(name, is_item=True) if fold(name).startswith(("user:", "group:")) else [f"{kind}:{name}"]
+
+
+def listed(visit: Visit, operation: str, **fields: object) -> Any:
+    """One page of a list. If what was searched for is refused, it is the first page of them all."""
+    with visit.checking("find", after="find"):
+        wanted = {name: visit.asked.get(name) for name in ("find", "after")}
+        if any(wanted.values()):
+            return visit.ask(operation, limit=PAGE_SIZE, **wanted, **fields)
+    return visit.ask(operation, limit=PAGE_SIZE, **fields)
+
+
+def sliced(visit: Visit, rows: Sequence[T], size: int = PAGE_SIZE) -> Facts:
+    """The page that the address asks for, or the nearest that there is."""
+    asked, pages = visit.asked.get("page", ""), max(-(-len(rows) // size), 1)
+    page = min(max(int(asked[:9]), 1), pages) if asked.isascii() and asked.isdigit() else 1
+    return {"rows": rows[(page - 1) * size : page * size], "page": page, "pages": pages}
