@@ -103,19 +103,23 @@ def test_a_key_is_shown_once_and_revoked(office, chromium, look):
         assert tab.t("people_key_opens", documents=2) in tab.type("#for_user-expires", "2099-01-01").enter().text
         secret = tab.press("people_yes_key_create").check("secret").page.inner_text("#secret")
         with Client(office.url) as client:
-            assert client.call("GET /v1/documents", secret).status_code == 200
+            assert client.call("POST /v1/list", secret).status_code == 200
             assert secret not in tab.press("people_copied").text
             assert stored_bytes(office, secret.encode()) == set()
             tab.press("people_revoke").check("sure")
-            assert client.call("GET /v1/documents", secret).status_code == 200
+            assert client.call("POST /v1/list", secret).status_code == 200
             assert tab.t("people_done_revoke") in tab.press("people_revoke_key_yes").text
-            assert client.call("GET /v1/documents", secret).status_code == 401
+            assert client.call("POST /v1/list", secret).status_code == 401
 
 
 def test_leaving_a_denied_group_and_being_enabled_ask_too(office, admin):
     office.ok("group", "add", "staff", "user:tom")
     asked = admin.act(at("group", name="temps"), "remove", group="temps", who="user:tom")
-    assert asked.url.path == "/console/change" and PAY in asked.text and PAY not in office.listed("tom")
+    assert (
+        asked.url.path == "/console/change"
+        and PAY in asked.text.replace("<wbr>", "")
+        and PAY not in office.listed("tom")
+    )
     assert "The user was disabled" in admin.act(at("user", name="p03"), "disable").text
     asked = admin.act(at("user", name="p03"), "enable")
     assert "This widens access" in asked.text and office.ok("user", "show", "p03")["disabled"]

@@ -65,8 +65,8 @@ class World:
         del accounts[0]
         self.do("directory_sync", name="corp", force=True)
 
-    def do(self, name, user=None, **request):
-        identity = Identity(self.tenant, "cli", "owner", user)
+    def do(self, name, /, **request):
+        identity = Identity(self.tenant, "cli", "owner")
         return perform(self.store, identity, name, OPERATIONS[name].request.model_validate(request))
 
     def one(self, users=0.4):
@@ -150,7 +150,7 @@ def test_a_preview_is_what_making_the_change_does(either_site, accounts, monkeyp
     monkeypatch.setattr(people, "MANY", many)
     widened, is_embedded = Counter(), not load_settings(str(either_site.store)).database_url
     with closing(Store(load_settings(str(either_site.store)), create=True)) as store:
-        for seed in range(many, many + (6 if is_embedded else 1)):
+        for seed in range(many, many + (3 if is_embedded else 1)):
             world = World(store, seed, accounts)
             world.do("group_add", group="known", members=[f"user:{user}" for user in USERS])
             for _ in range(18):

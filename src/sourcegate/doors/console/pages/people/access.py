@@ -16,7 +16,7 @@ def access(visit: Visit) -> Facts:
     name, explained = visit.asked.get("id", "").strip(), None
     if not name:
         visit.ask("access_revision")
-        raise NotFound("This address names no document. Choose one from a list.")
+        raise NotFound("This address names no document. Choose one from the list.")
     task = fresh(visit, "who", document=name)
     if typed := visit.asked.get("user", "").strip():
         with visit.checking("user"):

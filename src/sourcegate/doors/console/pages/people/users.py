@@ -9,11 +9,11 @@ from sourcegate.doors.console.visit import Visit
 
 
 def users(visit: Visit) -> Facts:
-    found, typed, other = listed(visit, "user_list"), visit.asked.get("find", "").strip(), None
+    found, typed, unlisted = listed(visit, "user_list"), visit.asked.get("find", "").strip(), None
     if typed and not found.users and not visit.asked.get("after"):
         with visit.checking("find", user="find"):
-            other = visit.ask("user_show", user=typed)
-    return {"found": found, "other": other}
+            unlisted = visit.ask("user_show", user=typed)
+    return {"found": found, "unlisted": unlisted}
 
 
 def user(visit: Visit) -> Facts:
