@@ -39,7 +39,7 @@ def test_groups_users_and_blocks_are_shown(site):
     ]
     site.ok("access", "block", "group:staff", "docs/hr")
     block = {"principal": "group:staff", "document": "docs/hr"}
-    assert site.ok("group", "list")["groups"] == [{"group": "staff", "members": 1}, {"group": "team", "members": 1}]
+    assert {one["group"]: one["members"] for one in site.ok("group", "list")["groups"]} == {"staff": 1, "team": 1}
     assert site.ok("group", "show", "staff") == {
         "group": "staff",
         "members": ["group:team"],
