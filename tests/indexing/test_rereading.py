@@ -78,3 +78,22 @@ def test_an_erased_file_stays_out_however_it_is_read(site, older):
     for _ in range(2):
         assert "erased" in site.index()["skipped"][0]["reason"]
     assert site.listed() == ["docs/b.md"]
+
+
+def test_a_withheld_passage_stays_withheld_however_it_is_read(site, older, monkeypatch):
+    page = PAGE + "<h2>Lunch</h2><p>Lunch is at noon."
+    with older():
+        site.publish({"a.html": page})
+    before = site.search("claim limit")["evidence"][0]["citation"]
+    site.ok("withhold", before)
+    read = formats.read
+    monkeypatch.setattr(
+        formats, "read", lambda *args: (own := read(*args))._replace(text=own.text.replace("^1", " (note 1)"))
+    )
+    for text in (page, page.replace("noon", "one")):
+        site.publish({"a.html": text})
+        shown = site.run("read", "docs/a.html", "--as", "ann").out
+        assert "$500" not in shown and "Lunch is at" in shown
+    assert site.run("fetch", before, "--as", "ann").status == 1
+    site.ok("release", before)
+    assert "$500 (note 1)" in site.run("read", "docs/a.html", "--as", "ann").out

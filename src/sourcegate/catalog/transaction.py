@@ -185,7 +185,7 @@ class Transaction:
         self, own: list[Version], covered: coverage.Chunks, ruled: withholding.Rulings, withholds: bool
     ) -> dict[int, list[ChunkAccess]]:
         """One document's chunks under the administrators' rulings. What was withheld stays so until it is released."""
-        reached = set(withholding.withheld(ruled, {one.id: covered[one.id] for one in own})) if withholds else set()
+        reached = set(withholding.withheld(ruled, {one: covered[one.id] for one in own})) if withholds else set()
         return {
             version.id: [
                 withholding.flagged(ruled, version, chunk)._replace(
