@@ -149,3 +149,14 @@ def test_time_is_linear_on_hostile_text(unit):
 
     seconds(10)
     assert seconds(32_000) < 24 * seconds(4_000) + 0.05
+
+
+def test_real_failures_and_explanations_leave_no_english(site):
+    site.write({"a.md": "Loans last a week.", "b.md": "", "c.md": "<!-- allow: -->\nText.", "d.doc": "Old."})
+    site.rules({"path": ".", "allow": ["group:staff"]}, {"path": "a.md", "allow": ["user:bob"], "inherit": True})
+    site.ok("group", "add", "staff", "user:ann")
+    report = site.run("index", site.docs, "--json").json
+    messages = [one["reason"] for one in (*report["failed"], *report["skipped"])]
+    messages += [site.ok("access", "explain", user, "docs/a.md")["reason"] for user in ("ann", "eve")]
+    assert len(messages) == 5
+    assert [one for message in messages if re.search(r"\b[a-z]+ [a-z]+\b", one := said("zh", message))] == []
