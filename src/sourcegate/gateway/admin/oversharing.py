@@ -71,7 +71,12 @@ class Overshared(Part):
         with self._catalog.read() as db:
             if request.path and not versions.is_place(db, self._tenant, request.path):
                 raise NotFound(f'Nothing lies at "{request.path}".')
-            survey = _Survey(db, self._tenant, limits, request.nearly)
+            files = (
+                {}
+                if self._identity.paths
+                else {one.name: one.rules_file for one in sources.of_tenant(db, self._tenant)}
+            )
+            survey = _Survey(db, self._tenant, limits, request.nearly, files)
             since, most = survey.now - request.days * DAY, MOST_SERVED_WITHIN if limits else 2 * request.limit + 100
             served = [one for one in tallies.most_served(db, self._tenant, since, most) if one[0] in survey.documents]
             widths, sensitive = survey.widths, survey.sensitive
@@ -105,11 +110,17 @@ def _widest(widths: Mapping[str, _Width], limit: int) -> list[str]:
 
 
 class _Survey:
-    def __init__(self, db: Connection, tenant: str, limits: Sequence[Collection[str]], nearly: int) -> None:
-        """Only documents that lie within each of the `limits` count."""
-        self._db, self._nearly, self.now = db, nearly, dates.now()
+    def __init__(
+        self,
+        db: Connection,
+        tenant: str,
+        limits: Sequence[Collection[str]],
+        nearly: int,
+        files: Mapping[str, str | None],
+    ) -> None:
+        """Only documents that lie within each of the `limits` count. `files` are the sources' rules files."""
+        self._db, self._nearly, self._files, self.now = db, nearly, files, dates.now()
         self.view, self._rules = View.when_synced(db, tenant, self.now), tags.in_use(db, tenant)
-        self._files = {source.name: source.rules_file for source in sources.of_tenant(db, tenant)}
         named = bearing(self._rules.values(), self.view.obstacles)
         self._memberless = set(self.view.people.memberless(one for one in named if one.startswith("group:")))
         among = everybody(self.view.people, named)
