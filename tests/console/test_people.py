@@ -36,10 +36,12 @@ def office(tmp_path_factory):
     site.admin, site.reader = site.key("--user", "root", "--role", "administrator"), site.key("--user", "ann")
     site.key("--agent", HOSTILE, "--for", "group:hr", "--ceiling", "internal", "--path", "docs/all")
     # However busy the machine is, a task is over by the time that its page is shown.
-    with pytest.MonkeyPatch.context() as patch, site.serving_here() as server:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tasks, "PATIENCE_SECONDS", 60)
-        site.url = server.url
-        yield site
+        patch.setenv("SOURCEGATE_CONSOLE_AUDITORS", "group:hr")
+        with site.serving_here() as server:
+            site.url = server.url
+            yield site
 
 
 @pytest.fixture
@@ -125,6 +127,13 @@ def test_leaving_a_denied_group_and_being_enabled_ask_too(office, admin):
     assert "This widens access" in asked.text and office.ok("user", "show", "p03")["disabled"]
     assert "The user was enabled" in admin.act(str(asked.url), "go_on").text
     assert "Disable yourself" in admin.act(at("user", name="root"), "disable").text
+
+
+def test_joining_a_group_that_carries_a_role_says_so(admin):
+    assert (
+        "role “auditor”. Known people who gain it: 1."
+        in admin.act(TOUR["group"], "add", group="hr", who="user:p09").text
+    )
 
 
 def test_reopening_shows_who_gains(office, admin):

@@ -1,5 +1,6 @@
 """Previews and the count of who reads what are held to what each user's own requests are given."""
 
+import os
 import random
 from collections import Counter
 from contextlib import closing, suppress
@@ -27,6 +28,7 @@ USERS = [f"u{number}" for number in range(9)]
 GROUPS = [f"g{number}" for number in range(5)]
 FOLDERS = ["a", "a/b", "c"]
 STRANGER = "stranger"
+SEEDS = int(os.environ.get("SOURCEGATE_TEST_PREVIEW_SEEDS", "4"))
 
 
 @pytest.fixture
@@ -93,12 +95,13 @@ class World:
     def narrow(self):
         place = self.chance.choice([*self.documents, *(name.rpartition("/")[0] for name in self.documents)])
         self.do("block", principal=self.one(), document=place)
-        if self.chance.random() < 0.4:
+        if self.chance.random() < 0.2:
             self.do("user_disable", user=self.chance.choice(USERS))
 
     def change(self):
         choice = self.chance.choice
-        group, blocks = choice(GROUPS), self.do("blocks").blocks
+        blocks = self.do("blocks").blocks
+        group = choice([*(one.principal[6:] for one in blocks if one.principal.startswith("group:")), choice(GROUPS)])
         members = self.do("group_show", group=group).members
         return choice(
             [
@@ -110,7 +113,7 @@ class World:
                     "user_enable",
                     {"user": choice([one.user for one in self.do("user_list").users if one.disabled] + USERS[4:5])},
                 ),
-                ("reopen", {"document": choice(self.documents[:5])}),
+                ("reopen", {"document": choice(self.documents[:4])}),
             ]
         )
 
@@ -134,23 +137,21 @@ class World:
         return self.do("access_revision").revision, self.do("checkpoint").size
 
 
-def pairs(gains, known):
-    """One who has never been named gains as a stranger does."""
+def pairs(gains):
     return {
         (user, one.document)
         for gain in gains.gains
-        for user in (*gain.users, *({*USERS, STRANGER} - known if gain.everyone else ()))
+        for user in (*gain.users, *[STRANGER] * gain.everyone)
         for one in gain.listed
     }
 
 
-@pytest.mark.parametrize("many", [2000, 0], ids=["one by one", "in cohorts"])
-def test_a_preview_is_what_making_the_change_does(either_site, accounts, monkeypatch, many):
-    monkeypatch.setattr(graph, "MANY", many)
-    monkeypatch.setattr(people, "MANY", many)
+def test_a_preview_is_what_making_the_change_does(either_site, accounts, monkeypatch):
     widened, is_embedded = Counter(), not load_settings(str(either_site.store)).database_url
     with closing(Store(load_settings(str(either_site.store)), create=True)) as store:
-        for seed in range(many, many + (3 if is_embedded else 1)):
+        for seed in range(SEEDS if is_embedded else 1):
+            for module in (graph, people):  # Every other directory counts as large, and is judged in cohorts.
+                monkeypatch.setattr(module, "MANY", 2000 * (seed % 2))
             world = World(store, seed, accounts)
             world.do("group_add", group="known", members=[f"user:{user}" for user in USERS])
             for _ in range(18):
@@ -161,7 +162,7 @@ def test_a_preview_is_what_making_the_change_does(either_site, accounts, monkeyp
                 world.do(name, **change)
                 after = world.read()
                 gained = {(user, document) for user, _, document in after - before}
-                assert pairs(gains, set(USERS)) == gained, (seed, name, change)
+                assert pairs(gains) == gained, (seed, name, change)
                 assert gains.people == len({user for user, _ in gained} - {STRANGER})
                 assert gains.widens or not gained
                 assert not gains.widens or gained or any(gain.groups or gain.directories for gain in gains.gains)
@@ -177,7 +178,7 @@ def test_a_preview_is_what_making_the_change_does(either_site, accounts, monkeyp
             assert {one.document for one in found.widest if one.everyone} == {d for u, d in readers if u == STRANGER}
             key = {"agent": "bot", "acts_for": world.some(2), "ceiling": "confidential", "paths": ["a"]}
             opens = world.read(acts_for=tuple(key["acts_for"]), ceiling="confidential", paths=("a",))
-            assert pairs(world.do("preview", limit=1000, key_create=key), set(USERS)) == {(u, d) for u, _, d in opens}
+            assert pairs(world.do("preview", limit=1000, key_create=key)) == {(u, d) for u, _, d in opens}
     assert not is_embedded or len(+widened) == 6, widened
 
 

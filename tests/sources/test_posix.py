@@ -1,6 +1,7 @@
 """A local folder's own permissions."""
 
 import os
+import pwd
 import shutil
 import subprocess
 
@@ -167,3 +168,19 @@ def test_a_link_to_the_current_release_is_followed_at_each_sync(site, members):
     assert readers(site) == ["u0", "u1", "stranger"]
     site.ok("sync")
     assert readers(site) == ["u0"]
+
+
+def test_oversharing_counts_people_by_the_files_own_permissions(site, members, monkeypatch):
+    listed, daemon = pwd.getpwall(), pwd.struct_passwd(("daemon", "x", 1, 1, "", "/", ""))
+    monkeypatch.setattr(pwd, "getpwall", lambda: [*listed, daemon])
+    members["daemon"] = []
+    close(site.docs / "hr")
+    site.ok("sync")
+    found = site.ok("access", "oversharing")
+    hours, pay = found["widest"]
+    assert (hours["everyone"], pay["everyone"], pay["people"]) == (True, False, 1)
+    assert site.ok("user", "show", "daemon")["directories"] == {"machine": "enabled"}
+    assert found["people"] == 2
+    (folder_rule,) = (rule for rule in pay["rules"] if rule["origin"]["kind"] == "folder")
+    assert f"group:machine\\g{HR}" in folder_rule["principals"]
+    assert not site.ok("group", "add", f"machine\\g{HR}", "user:u1", "--dry-run")["widens"]

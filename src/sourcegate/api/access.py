@@ -1,6 +1,6 @@
 """Who would gain by a change, and what is open to too many. Neither holds any text or title."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -54,6 +54,13 @@ class Gain(Reach):
     listed: list[Labelled] = Field(description="The most sensitive first.")
 
 
+class RoleGain(Reach):
+    """One that the console gives by groups to those who sign in through the provider."""
+
+    role: Literal["administrator", "auditor", "view_as"]
+    users: list[str]
+
+
 class Gains(Model):
     widens: bool
     people: int
@@ -61,6 +68,7 @@ class Gains(Model):
     sensitivities: dict[Sensitivity, int]
     gains: list[Gain] = Field(description="One for each set of people, the most sensitive first.")
     more: int = Field(description="How many such sets are left out.")
+    roles: list[RoleGain]
     keys: list[str] = Field(description="The ids of keys that would work again, or act for more people.")
     notes: list[str]
 

@@ -71,6 +71,7 @@ def summary(census: Census, found: Iterable[Opened], limit: int) -> Gains:
         sensitivities=_counted(every),
         gains=list(map(gain, nsmallest(limit, by_callers, key=weight))),
         more=max(len(by_callers) - limit, 0),
+        roles=[],
         keys=[],
         notes=[],
     )

@@ -14,14 +14,17 @@ from sourcegate.gateway.running.journal import Journal
 from sourcegate.gateway.upkeep import Upkeep
 from sourcegate.identity.identity import Identity
 from sourcegate.identity.people import People
+from sourcegate.settings import Settings
 
 if TYPE_CHECKING:
     from sourcegate.indexing.indexer import Indexer
 
 
 class Part:
-    def __init__(self, identity: Identity, catalog: Catalog, journal: Journal, upkeep: Upkeep) -> None:
-        self._identity, self._tenant = identity, identity.tenant
+    def __init__(
+        self, identity: Identity, catalog: Catalog, journal: Journal, upkeep: Upkeep, settings: Settings
+    ) -> None:
+        self._identity, self._tenant, self._settings = identity, identity.tenant, settings
         self._catalog, self._journal, self._upkeep = catalog, journal, upkeep
 
     def _indexer(self, action: str) -> "Indexer":

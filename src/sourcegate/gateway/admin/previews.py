@@ -6,7 +6,7 @@ from functools import cached_property
 from sourcegate.acl.crowd import Crowd
 from sourcegate.acl.rules import Rules, level_of
 from sourcegate.api import admin as models
-from sourcegate.api.access import CHANGES, Gains, Preview
+from sourcegate.api.access import CHANGES, Gains, Preview, RoleGain
 from sourcegate.api.errors import Forbidden
 from sourcegate.api.fields import LEVELS
 from sourcegate.api.principals import EVERYONE
@@ -22,6 +22,7 @@ from sourcegate.gateway.admin.keys import Keys
 from sourcegate.gateway.admin.names import Names
 from sourcegate.identity.census import Census, View, bearing, everybody
 from sourcegate.identity.graph import Node, Supposed
+from sourcegate.settings import Settings
 
 Memberships = Iterable[tuple[str, str]]
 
@@ -32,7 +33,7 @@ class Previews(Directory, Keys):
         if self._identity.paths and name not in ("unblock", "reopen"):
             raise Forbidden("This key is limited to some folders, and that would reach beyond them. Use another key.")
         with self._catalog.read() as db:
-            supposing = _Supposing(db, self._tenant, self._identity.paths, request.limit)
+            supposing = _Supposing(db, self._tenant, self._identity.paths, request.limit, self._settings)
             gains: Gains = getattr(self, f"_if_{name}")(supposing, change)
         if supposing.today.stale and not self._identity.paths:
             gains.notes.append("Some permissions are stale. They are counted as they were when last synced.")
@@ -94,8 +95,13 @@ class Previews(Directory, Keys):
 
 
 class _Supposing:
-    def __init__(self, db: Connection, tenant: str, paths: Collection[str], limit: int) -> None:
+    def __init__(self, db: Connection, tenant: str, paths: Collection[str], limit: int, settings: Settings) -> None:
         self.db, self._tenant, self._paths, self._limit, self._now = db, tenant, paths, limit, dates.now()
+        self._roles = {
+            "administrator": settings.console_administrators,
+            "auditor": settings.console_auditors,
+            "view_as": settings.console_view_as,
+        }
         self.today = self.view(Supposed())
         self.keys = [
             key
@@ -121,11 +127,18 @@ class _Supposing:
     def compared(self, after: View, changed: Collection[str]) -> Gains:
         """Only those within the `changed` principals can fare otherwise."""
         agents = {key.id: load(key.acts_for) for key in self.keys if key.agent}
-        census = self._census([after, self.today], changed, self.named.union(*agents.values()))
+        census = self._census([after, self.today], changed, self.named.union(*agents.values(), *self._roles.values()))
         now, then = (census.crowd(view, paths=self._paths) for view in (0, 1))
         gains = summary(census, opened(after.people, self._rules, then, now), self._limit)
         gains.keys = [key for key, named in agents.items() if now.holding(named) & ~then.holding(named)]
-        gains.widens |= bool(gains.keys)
+        gains.roles = [
+            RoleGain.model_validate(
+                {**vars(census.reach(new, self._limit)), "role": role, "users": census.users(new, self._limit)}
+            )
+            for role, named in self._roles.items()
+            if (new := now.holding(named) & ~then.holding(named))
+        ]
+        gains.widens |= bool(gains.keys or gains.roles)
         return gains
 
     def readable(self, principals: Collection[str], key: models.CreateKey) -> Gains:

@@ -106,4 +106,4 @@ def _service(store: Store, identity: Identity, operation: Operation) -> object:
     from sourcegate.gateway.admin import Admin
     from sourcegate.gateway.upkeep import upkeep_of
 
-    return Admin(identity, store.catalog, store.journal, upkeep_of(store, identity))
+    return Admin(identity, store.catalog, store.journal, upkeep_of(store, identity), store.settings)

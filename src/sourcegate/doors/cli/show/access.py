@@ -22,6 +22,8 @@ def _(gains: access.Gains) -> Iterator[str]:
             yield f"  and {gain.documents - len(gain.listed):,} more"
     if gains.more:
         yield f"{gains.more:,} more sets of people are not shown."
+    for one in gains.roles:
+        yield line(f"In the console, {some([*one.users, *_others(one)])} would gain the role {one.role}.")
     if gains.keys:
         yield f"These keys would work again, or act for more people: {some(gains.keys)}"
     yield from map(line, gains.notes)
