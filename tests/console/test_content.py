@@ -139,6 +139,7 @@ def test_reviewing_by_keyboard(chromium, library, look):
         )
         assert not any("praise" in text for text in library.site.texts(ORDER))
         tab.press("withheld_title").press("withheld_release", "tr:has-text('note.md')").check("release")
+        assert tab.page.inner_text("dd") in ("everyone", "所有人")
         tab.press("withheld_release")
         assert any("praise" in text for text in library.site.texts(ORDER))
 

@@ -34,6 +34,7 @@ class Flagged(Model):
 class WithheldPassage(Quote):
     since: str | None = Field(description="Null if it only repeats another that was withheld.")
     in_force: bool
+    readers: str = Field(description="Whom its rules would admit if it were released.")
 
 
 class Withheld(Model):

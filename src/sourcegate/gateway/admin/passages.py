@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sourcegate.acl.rules import in_words
 from sourcegate.api import citations
 from sourcegate.api import review as models
 from sourcegate.api.admin import Done
 from sourcegate.api.errors import Invalid, NotFound
-from sourcegate.catalog import chunks, dates, rulings
+from sourcegate.catalog import chunks, dates, rulings, versions
 from sourcegate.catalog.database import Connection
+from sourcegate.catalog.lifecycle.coverage import covering
 from sourcegate.catalog.lifecycle.timeline import current, in_force
 from sourcegate.catalog.lifecycle.withholding import flag_key
 from sourcegate.catalog.rows import Chunk
@@ -27,14 +29,19 @@ class Passages(Part):
         with self._catalog.read() as db:
             total, page, found = self._listed(db, "withheld", request)
             since = rulings.times(db, self._tenant, "withheld", {one.vector for one in found})
-        shown = [
-            models.WithheldPassage(
-                **vars(self._quote(one)),
-                since=self._time(since.get(one.vector)),
-                in_force=in_force(one.starts, one.ends, now),
-            )
-            for one in found
-        ]
+            own = versions.with_ids(db, {one.version for one in found})
+            access = {one.id: one for ones in chunks.access_of(db, own, False).values() for one in ones}
+            people, shown = self._people(db), []
+            for one in found:
+                rules = covering(own[one.version], (), access[one.id]._replace(withheld=False))
+                shown.append(
+                    models.WithheldPassage(
+                        **vars(self._quote(one)),
+                        since=self._time(since.get(one.vector)),
+                        in_force=in_force(one.starts, one.ends, now),
+                        readers=in_words(tuple(rule for rule in rules if rule.applies(now)), people.name_of),
+                    )
+                )
         return models.Withheld(passages=shown, total=total, page=page)
 
     def passage_withhold(self, request: models.OnePassage) -> Done:

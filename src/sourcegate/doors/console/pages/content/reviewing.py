@@ -91,15 +91,15 @@ def withhold(visit: Visit) -> Notice:
 
 
 def release(visit: Visit) -> Notice | Shown:
-    values = {name: visit.typed.get(name, "") for name in ("citation", "id")}
+    citation = visit.typed.get("citation", "")
     if visit.typed.get("sure"):
-        visit.ask("passage_release", citation=values["citation"])
+        visit.ask("passage_release", citation=citation)
         return Notice("review_released")
-    readers = visit.ask("who", document=values["id"]).rule
-    return Shown(
-        "question",
-        {"about": "withheld_release", "name": values["id"], "notes": [], "values": values, "readers": readers},
-    )
+    for one in withheld(visit)["found"].passages:
+        if one.citation == citation:
+            facts = {"name": one.document, "notes": [], "values": {"citation": citation}, "readers": one.readers}
+            return Shown("question", {"about": "withheld_release", **facts})
+    raise NotFound("That passage is no longer on this page. Load it again.")
 
 
 def clear(visit: Visit) -> Notice:
