@@ -76,6 +76,7 @@ VALID = {
     "glossary": {},
     "fields": {},
     "content": "",
+    "checkpoint": "x",
 }
 
 
