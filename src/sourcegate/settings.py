@@ -66,6 +66,7 @@ class Settings(BaseSettings):
     model: str | None = None
     floor: float | None = Field(default=None, ge=-1, le=1)
     reranker: str | None = None
+    device: Literal["cpu", "cuda"] = "cpu"
     timezone: ZoneInfo | None = None
     withhold_instructions: bool = False
     query_retention_days: int | None = Field(default=None, ge=0)
