@@ -25,9 +25,15 @@ def withheld(site):
 
 def test_revocation_is_immediate_for_a_withheld_passage(either_site):
     site = either_site
-    site.write({f"{year}.md": front(f"{FAQ} Since {year}.", id="faq", valid_from=f"{year}-01-01") for year in (2020, 2021)})
+    site.write(
+        {f"{year}.md": front(f"{FAQ} Since {year}.", id="faq", valid_from=f"{year}-01-01") for year in (2020, 2021)}
+    )
     site.publish({"old.md": front(f"# FAQ\n{THREE}\n{HOURS}", id="faq", valid_from="2019-01-01")})
-    passage, old, beside = cited(site, THREE), cited(site, THREE, "--as-of", "2019-06-01"), cited(site, "The desk opens")
+    passage, old, beside = (
+        cited(site, THREE),
+        cited(site, THREE, "--as-of", "2019-06-01"),
+        cited(site, "The desk opens"),
+    )
     receipt = site.search(ASKED)["receipt"]
     reads = [
         ("search", ASKED),
@@ -138,7 +144,8 @@ def test_the_kept_scan_follows_verdicts_and_shows_only_what_is_served(either_sit
     assert kept(site) == {"unresolved": 1} and not site.ok("conflict", "list")["behind"]
     for winner, loser in ((five, three), (three, five)):
         site.ok("conflict", "settle", winner, loser)
-        assert [one["winner"] for one in site.ok("conflict", "list", "--resolution", "settled")["conflicts"]] == [winner]
+        (settled,) = site.ok("conflict", "list", "--resolution", "settled")["conflicts"]
+        assert settled["winner"] == winner
     site.ok("conflict", "settle", five, hours)
     assert kept(site) == {"settled": 2}
     for pair in ((five, hours), (five, three)):
