@@ -5,6 +5,7 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -20,6 +21,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from sourcegate.api.admin import PutDocuments
+from sourcegate.catalog.packing import unpack
 from sourcegate.doors.cli.main import main
 from sourcegate.doors.http.private import start_serving
 from sourcegate.doors.http.server import public_app
@@ -209,5 +211,10 @@ def put(site, *documents, source="api"):
 
 
 def stored_bytes(site, *words):
-    """Those of the words that some file in the store holds."""
-    return {word for word in words for file in site.store.rglob("*") if file.is_file() and word in file.read_bytes()}
+    """Those of the words that some file in the store holds, or that the log's deflated entries do."""
+    held = [file.read_bytes() for file in site.store.rglob("*") if file.is_file()]
+    if (catalog := site.store / "catalog.sqlite3").exists():
+        with closing(sqlite3.connect(catalog)) as db:
+            parts = db.execute("SELECT reply, detail FROM log_entry").fetchall()
+        held += (unpack(part).encode() for row in parts for part in row if part)
+    return {word for word in words for content in held if word in content}

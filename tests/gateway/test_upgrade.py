@@ -15,6 +15,7 @@ from alembic.config import Config
 from sqlalchemy import MetaData, create_engine
 
 from sourcegate.catalog.database import MIGRATIONS
+from sourcegate.catalog.packing import unpack as unpack_entry
 from sourcegate.gateway.store import Store
 from sourcegate.settings import load_settings
 from tests.support import comparable
@@ -113,6 +114,9 @@ def test_chunks_of_format_0002_learn_their_places(either_site):
     with closing(Store(load_settings(str(site.store)))) as store, store.catalog.write() as db:
         (tables := MetaData()).reflect(db)
         rows = {name: db.execute(table.select()).mappings().all() for name, table in tables.tables.items()}
+        rows["log_entry"] = [
+            {**row, **{part: unpack_entry(row[part]) for part in ("reply", "detail")}} for row in rows["log_entry"]
+        ]
         tables.drop_all(db)
         fill_format(
             db, "0002", lambda table: [{one.name: row[one.name] for one in table.c} for row in rows[table.name]]

@@ -114,7 +114,8 @@ SHIFT = "UPDATE log_entry SET seq = -seq - 1 WHERE seq >= 4; UPDATE log_entry SE
         ("UPDATE log_entry SET user = 'x' WHERE seq = 3", "entry 3 was changed"),
         ("UPDATE log_entry SET query = 'x' WHERE seq = 4", "query of entry 4 was changed"),
         ("UPDATE log_entry SET query = NULL WHERE seq = 4", "query of entry 4, or a later one"),
-        ("UPDATE log_entry SET reply = replace(reply, 'pay', 'x') WHERE seq = 5", "reply of entry 5"),
+        ("UPDATE log_entry SET reply = substr(reply, 1, 40) WHERE seq = 5", "reply of entry 5"),
+        ("UPDATE log_entry SET reply = x'01ffff' WHERE seq = 5", "reply of entry 5"),
         ("UPDATE log_entry SET detail = '{}' WHERE seq = 5", "detail of entry 5"),
         ("DELETE FROM log_entry WHERE seq = 6", "entry 6 is missing"),
         (

@@ -1,13 +1,15 @@
 """The log."""
 
-from sqlalchemy import BigInteger, Index
+from sqlalchemy import BigInteger, Index, text
 from sqlmodel import Field, SQLModel
 
+from sourcegate.catalog.packing import Packed
 from sourcegate.catalog.sql import Verbatim
 from sourcegate.catalog.tables.options import CLUSTERED, TABLES
 
 # An entry takes kilobytes, so a selection is answered from an index alone.
 _SELECTABLE = ("tenant", "seq", "at", "action", "outcome")
+_BY_AGENT = text("agent IS NOT NULL")
 
 
 class Entry(SQLModel, table=True):
@@ -18,7 +20,7 @@ class Entry(SQLModel, table=True):
         Index("ix_entry_selection", *_SELECTABLE),
         Index("ix_entry_action", "action", "tenant", "seq", "at", "outcome"),
         Index("ix_entry_user", "user", *_SELECTABLE),
-        Index("ix_entry_agent", "agent", *_SELECTABLE),
+        Index("ix_entry_agent", "agent", *_SELECTABLE, sqlite_where=_BY_AGENT, postgresql_where=_BY_AGENT),
     )
 
     tenant: str = Field(primary_key=True)
@@ -38,10 +40,10 @@ class Entry(SQLModel, table=True):
     query_salt: bytes | None
     query: str | None = Field(sa_type=Verbatim)
     reply_salt: bytes | None
-    reply: str | None
+    reply: str | None = Field(sa_type=Packed)
     """What the caller asked for and was served, without the text. A change or a refusal has none."""
     detail_salt: bytes
-    detail: str
+    detail: str = Field(sa_type=Packed)
 
 
 class Mention(SQLModel, table=True):

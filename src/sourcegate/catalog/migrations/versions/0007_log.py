@@ -27,7 +27,8 @@ def upgrade() -> None:
     op.create_index("ix_entry_action", "log_entry", ["action", "tenant", "seq", "at", "outcome"])
     for name in ("user", "agent"):
         op.drop_index(f"ix_entry_{name}", "log_entry")
-        op.create_index(f"ix_entry_{name}", "log_entry", [name, *selectable])
+        only = sa.text("agent IS NOT NULL") if name == "agent" else None
+        op.create_index(f"ix_entry_{name}", "log_entry", [name, *selectable], sqlite_where=only, postgresql_where=only)
     op.execute(
         f"INSERT INTO log_count SELECT tenant, at / {HOUR}, action, outcome, count(*) "
         "FROM log_entry GROUP BY 1, 2, 3, 4"
@@ -40,6 +41,9 @@ def upgrade() -> None:
             _tally(db, tenant, batch)
     op.execute("INSERT INTO log_delivery SELECT * FROM unsorted ORDER BY 1, 2, 3, 4, 5, 6")
     op.execute("DROP TABLE unsorted")
+    if db.dialect.name == "postgresql":  # New entries are deflated.
+        retyped = (f"ALTER {name} TYPE bytea USING convert_to({name}, 'UTF8')" for name in ("reply", "detail"))
+        op.execute(f"ALTER TABLE log_entry {', '.join(retyped)}")
 
 
 def _create(table: str, key: Sequence[str], rest: Sequence[str]) -> None:
