@@ -56,10 +56,11 @@ def reporting(catalog: Catalog, tenant: str, kind: Kind, name: str = "") -> Iter
         has_written = False
         while not over.wait(BEAT_SECONDS):
             has_written, now = True, meter.activity._replace(seen=dates.now())._asdict()
-            with suppress(SourcegateError), catalog.write() as db:  # The work must not fail for its progress.
+            # The work must not fail for its progress.
+            with suppress(SourcegateError), catalog.write_unordered() as db:
                 db.execute(upsert(activities, **now), key | now)
         if has_written:
-            with suppress(SourcegateError), catalog.write() as db:
+            with suppress(SourcegateError), catalog.write_unordered() as db:
                 db.execute(activities.delete().filter_by(**key))
 
     (thread := Thread(target=beat, daemon=True)).start()

@@ -27,8 +27,11 @@ class Backend(Protocol):
     longest_id: int
     """In bytes."""
     begin_read: str
-    begin_write: str
-    """Writers take turns, so revisions, tags and log entries commit in the order of their numbers."""
+    has_one_writer: bool
+
+    def begin_write(self, alone: bool, turn: str | None) -> str:
+        """It waits for every other writer if it is to be `alone`, and otherwise for those with the same `turn`."""
+        ...
 
     def lock(self, name: str) -> AbstractContextManager[object]:
         """Held across transactions, among all of the store's processes, and freed if the holder dies."""
@@ -41,7 +44,7 @@ class Sqlite:
     advice = "Check the disk's free space and the file's permissions"
     longest_id = 2**20
     begin_read = "BEGIN"
-    begin_write = "BEGIN IMMEDIATE"  # At once, because SQLite can't upgrade a stale snapshot.
+    has_one_writer = True
 
     def __init__(self, file: Path) -> None:
         if sqlite3.sqlite_version_info < OLDEST_SQLITE:
@@ -70,6 +73,9 @@ class Sqlite:
             ):
                 connection.execute(f"PRAGMA {pragma}")
 
+    def begin_write(self, alone: bool, turn: str | None) -> str:
+        return "BEGIN IMMEDIATE"  # At once, because SQLite can't upgrade a stale snapshot.
+
     def lock(self, name: str) -> AbstractContextManager[object]:
         self._locks.mkdir(mode=0o700, exist_ok=True)
         return FileLock(self._locks / sha256(name.encode()).hexdigest()[:16], mode=0o600, poll_interval=0.005)
@@ -85,11 +91,21 @@ def _lock_id(name: str) -> int:
     return int.from_bytes(sha256(f"sourcegate/{name}".encode()).digest()[:7])
 
 
+def _taking(turn: str) -> str:
+    return f"SELECT pg_advisory_xact_lock({_lock_id(f'turn/{turn}')})"
+
+
+def take_turn(db: Connection, turn: str) -> None:
+    """Within a write, and until it ends. SQLite's one writer has every turn already."""
+    if db.dialect.name == "postgresql":
+        db.exec_driver_sql(_taking(turn))
+
+
 class Postgres:
     advice = "Check that PostgreSQL is up, and SOURCEGATE_DATABASE_URL"
     longest_id = 2000  # An index entry takes 2,704 bytes, and holds the names of the source and tenant too.
     begin_read = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-    begin_write = f"SELECT pg_advisory_xact_lock({_lock_id('write')})"
+    has_one_writer = False
 
     def __init__(self, url: str) -> None:
         try:
@@ -120,6 +136,10 @@ class Postgres:
             )
         except ImportError:
             raise Unavailable("PostgreSQL needs its driver. Install Sourcegate with the extra `postgres`.") from None
+
+    def begin_write(self, alone: bool, turn: str | None) -> str:
+        store = f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}({_lock_id('write')})"
+        return store if turn is None else f"{store}; {_taking(turn)}"
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:

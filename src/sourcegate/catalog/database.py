@@ -38,7 +38,7 @@ class Catalog:
     ) -> None:
         """`model` and `timezone` are recorded if the catalog is new. `if_new` is called first, and may refuse."""
         self._backend = backend
-        self.longest_id = backend.longest_id
+        self.longest_id, self.has_one_writer = backend.longest_id, backend.has_one_writer
         with self.read() as db:
             schema = _schema(db)
         if schema != SCHEMA:
@@ -65,9 +65,16 @@ class Catalog:
         """One consistent snapshot, which waits for no writer."""
         return self._transaction(self._backend.begin_read)
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """Durable on exit."""
-        return self._transaction(self._backend.begin_write)
+    def write(self, tenant: str | None = None) -> AbstractContextManager[Connection]:
+        """Durable on exit. A tenant's writers take turns, so its tags and revisions commit in order.
+
+        With no tenant it waits for every other writer, and keeps them all out.
+        """
+        return self._transaction(self._backend.begin_write(tenant is None, None if tenant is None else f"of/{tenant}"))
+
+    def write_unordered(self) -> AbstractContextManager[Connection]:
+        """For rows that no tenant's writer must find unchanged. On PostgreSQL it waits for none of them."""
+        return self._transaction(self._backend.begin_write(False, None))
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:

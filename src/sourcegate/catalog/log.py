@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Select, bindparam, case, func, select
 
 from sourcegate.catalog import tallies
+from sourcegate.catalog.backends import take_turn
 from sourcegate.catalog.database import batches
 from sourcegate.catalog.dates import FOREVER
 from sourcegate.catalog.rows import LogEntry, LogHead
@@ -32,6 +33,12 @@ def tenants(db: Connection) -> list[str]:
 
 def head(db: Connection, tenant: str) -> LogHead | None:
     return first(db, LogHead, _HEAD, log=tenant)
+
+
+def head_to_move(db: Connection, tenant: str) -> LogHead | None:
+    """Nobody else moves it until this write ends, so entries commit in the order of their numbers."""
+    take_turn(db, f"log/{tenant}")
+    return head(db, tenant)
 
 
 def save_head(db: Connection, new: LogHead) -> None:

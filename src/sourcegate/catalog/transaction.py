@@ -39,7 +39,10 @@ class Transaction:
 
     def __init__(self, db: Connection, tenant: str, zone: tzinfo, receipt: str) -> None:
         self.db, self.tenant, self.receipt, self._zone = db, tenant, receipt, zone
-        self.revision, self.now = store.next_revision(db), dates.now()
+        self.revision, self.now = store.state(db).revision + 1, dates.now()
+        """Its revision is settled by `finish`, and is higher if another tenant's change has landed meanwhile."""
+        self.purges = False
+        """It erases text, so every index that was begun before it must go."""
         self.granted: set[int] = set()
         """Versions whose readers are stated anew, so that no rule which they have outlived stays on them."""
         self.pending: defaultdict[str, list[Pending]] = defaultdict(list)
@@ -93,6 +96,15 @@ class Transaction:
         documents.save(self.db, self.tenant, {name: states.get(name, []) for name in self._concerned}, self.keys)
         self.named |= {version.document for version in changed} | {old for old, _ in moves}
         self.detail |= {"documents": [*sorted(self.named)], **({"moved": [*moves]} if moves else {})}
+        self._take_revision()
+
+    def _take_revision(self) -> None:
+        """Last of all: revisions commit in order, so every other tenant's change waits from here to the commit."""
+        if (revision := store.next_revision(self.db)) != self.revision:
+            writes.restamp(self.db, self.tenant, self.revision, revision)
+        self.revision = revision
+        if self.purges:
+            store.mark_purged(self.db)
 
     def _live_through(self, stored: list[Version], superseded: dict[str, int] | None = None) -> list[Version]:
         return lifecycle(stored, *self._events, now=self.now, zone=self._zone, superseded=superseded or {})

@@ -34,7 +34,8 @@ def read(db: Connection, model: str, keys: Iterable[str]) -> dict[str, bytes]:
 
 
 def add(db: Connection, model: str, made: Mapping[str, bytes]) -> None:
-    db.execute(insert_new(vectors), [{"key": key, "model": model, "value": value} for key, value in made.items()])
+    """In order, so that two runs which embed the same texts can't deadlock."""
+    db.execute(insert_new(vectors), [{"key": key, "model": model, "value": made[key]} for key in sorted(made)])
 
 
 def _lacking(model: str) -> Select[*tuple[Any, ...]]:

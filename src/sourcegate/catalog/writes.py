@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, Table, bindparam, exists
+from sqlalchemy import Connection, Table, bindparam, case, exists
 
 from sourcegate.catalog.rows import ChunkAccess, NewChunk, Version
 from sourcegate.catalog.sql import among, listed
@@ -56,6 +56,13 @@ def _update(
             alone[tuple(name for name, _ in differences)].append({"row": ids[0], **dict(differences)})
     for values in alone.values():
         db.execute(table.update().where(table.c.id == bindparam("row")), values)
+
+
+def restamp(db: Connection, tenant: str, provisional: int, revision: int) -> None:
+    """None of the tenant's earlier changes has so high a revision as the provisional one."""
+    written = case((versions.c.written == provisional, revision), else_=versions.c.written)
+    own = versions.update().where(versions.c.changed == provisional, versions.c.tenant == tenant)
+    db.execute(own.values(changed=revision, written=written))
 
 
 def save_etags(db: Connection, etags: Mapping[int, str]) -> None:

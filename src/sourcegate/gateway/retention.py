@@ -20,8 +20,10 @@ def erase_queries(journal: Journal, db: Connection, identity: Identity, user: st
 
 def apply_retention(catalog: Catalog, journal: Journal, days: int | None) -> None:
     if days is not None:
-        with catalog.write() as db:
-            owners = [Identity(tenant, "retention", "owner") for tenant in log.tenants(db)]
-            erased = sum(erase_queries(journal, db, owner, None, dates.now() - days * DAY) for owner in owners)
+        with catalog.read() as db:
+            owners, erased = [Identity(tenant, "retention", "owner") for tenant in log.tenants(db)], 0
+        for owner in owners:
+            with catalog.write(owner.tenant) as db:
+                erased += erase_queries(journal, db, owner, None, dates.now() - days * DAY)
         if erased:
             catalog.scrub(whole=False)

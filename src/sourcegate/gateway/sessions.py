@@ -22,6 +22,8 @@ MINUTE = 60_000
 PROVIDER_MINUTES = 60
 """A session holds a copy of the groups that the provider stated, so it lasts no longer than a usual token does."""
 TICKET_MINUTES = 5
+_SESSIONS = ""
+"""In place of a tenant, whose turn it would be: signing in must not wait for indexing."""
 
 
 class Credential(NamedTuple):
@@ -55,7 +57,7 @@ class Session:
             except (Unauthenticated, Forbidden) as error:
                 self.lapsed.append(str(error))
         if self.lapsed:
-            with self.store.catalog.write() as db:
+            with self.store.catalog.write(_SESSIONS) as db:
                 self._save(db)
 
     def sign_in_with_key(self, secret: str) -> None:
@@ -72,7 +74,7 @@ class Session:
         self._sign_in(Credential("provider", identity), [])
 
     def sign_in_with_ticket(self, ticket: str) -> None:
-        with self.store.catalog.write() as db:
+        with self.store.catalog.write(_SESSIONS) as db:
             stored = sessions.find(db, ticket, dates.now())
             if stored is None or not stored.is_ticket:
                 raise Unauthenticated("This link has been used, or has expired. Run `sourcegate console` again.")
@@ -83,13 +85,13 @@ class Session:
         """Of one key, by its id, or else of everything."""
         leaving = [one for one in self.credentials if key in (None, one.identity.key)]
         self.credentials = [one for one in self.credentials if one not in leaving]
-        with self.store.catalog.write() as db:
+        with self.store.catalog.write(_SESSIONS) as db:
             for one in leaving:
                 self.store.journal.record_change(db, one.identity, "sign_out", {})
             self._save(db)
 
     def leave_notice(self, notice: str | None) -> None:
-        with self.store.catalog.write() as db:
+        with self.store.catalog.write(_SESSIONS) as db:
             sessions.update(db, self.token or "", notice=notice)
 
     def _sign_in(self, credential: Credential, kept: list[Credential]) -> None:
@@ -100,7 +102,7 @@ class Session:
         minutes = self.store.settings.session_minutes
         minutes = min(minutes, PROVIDER_MINUTES) if credential.kind == "provider" else minutes
         expires = self.expires if kept else now + minutes * MINUTE
-        with self.store.catalog.write() as db:
+        with self.store.catalog.write(_SESSIONS) as db:
             sessions.remove(db, self.token or "")
             token = sessions.create(db, sessions.Session(expires, False, _dumped(new.credentials), None), now)
             self.store.journal.record_change(db, credential.identity, "sign_in", {"with": credential.kind})
@@ -145,7 +147,7 @@ class Session:
 def ticket_for(store: Store, owner: Identity) -> str:
     """For whoever can open the store's files. It signs one browser in, with every role."""
     credentials, now = _dumped([Credential("owner", owner._replace(door=DOOR, role="reader"))]), dates.now()
-    with store.catalog.write() as db:
+    with store.catalog.write(_SESSIONS) as db:
         return sessions.create(db, sessions.Session(now + TICKET_MINUTES * MINUTE, True, credentials, None), now)
 
 

@@ -57,7 +57,7 @@ def add(indexer: Indexer, request: AddDirectory) -> tuple[Directory, DirectoryCh
                     raise Invalid(f'That is the directory "{twice.name}" already. Use that name.')
         started = dates.now()
         said = Accounts([], whole=False) if new.url == SCIM else _sweep(indexer, new, request.force)
-        with indexer.catalog.write() as db:
+        with indexer.catalog.write(indexer.tenant) as db:
             jobs.forget(db, indexer.tenant, "directory", new.name)
             indexer.record_as(db, "directory_add", {"directory": new.name, "url": new.url, "max_age": new.max_age})
         return new, _store(indexer, new, said, started, "directory")
@@ -84,7 +84,7 @@ def poll(indexer: Indexer, name: str) -> None:
             if said := None if known.cursor is None else reader.since(known.cursor):
                 _store(indexer, known, said, started, "poll")
             else:
-                with indexer.catalog.write() as db:
+                with indexer.catalog.write(indexer.tenant) as db:
                     jobs.hasten(db, indexer.tenant, "directory", name)
                     jobs.succeeded(db, indexer.tenant, "poll", name, started, jobs.POLL_SECONDS)
 
@@ -111,7 +111,7 @@ def _store(indexer: Indexer, source: Directory, said: Accounts, started: int, jo
         changed = difference(db, tenant, source.name, said.accounts, said.gone, said.whole)
     # A feed can miss a change, so only a sweep confirms.
     new = (source._replace(confirmed=started, error=None) if said.whole else source)._replace(cursor=said.cursor)
-    with indexer.catalog.write() as db:
+    with indexer.catalog.write(indexer.tenant) as db:
         if job == "poll" and not jobs.find(db, tenant, "directory", source.name).failures:
             new = new._replace(error=None)
         directories.save(db, tenant, new)
@@ -136,7 +136,7 @@ def _recording_failure(indexer: Indexer, source: Directory, job: JobKind) -> Ite
     try:
         yield dates.now()
     except SourcegateError as error:
-        with suppress(SourcegateError), indexer.catalog.write() as db:  # The catalog may be what failed.
+        with suppress(SourcegateError), indexer.catalog.write(indexer.tenant) as db:  # The catalog may be what failed.
             directories.save(db, indexer.tenant, source._replace(error=sentence(error)))
             if source.every != NEVER:
                 jobs.failed(db, indexer.tenant, job, source.name, source.every)

@@ -26,7 +26,7 @@ def embed(
     done = 0
     for keys in batches(missing, BATCH):
         made = encoder(model).passages([inputs[key] for key in keys]).astype("<f4")
-        with catalog.write() as db:
+        with catalog.write_unordered() as db:
             vectors.add(db, model, {key: vector.tobytes() for key, vector in zip(keys, made, strict=True)})
         done += len(keys)
         yield len(keys), done / len(missing)

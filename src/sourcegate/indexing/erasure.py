@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sourcegate.catalog import documents, scans, sources, store, versions, writes
+from sourcegate.catalog import documents, scans, sources, versions, writes
 from sourcegate.catalog.lifecycle.events import Deleted, Erased
 from sourcegate.indexing.indexer import Indexer
 from sourcegate.indexing.moves.blocks import follow_departed
@@ -45,7 +45,7 @@ def erase(indexer: Indexer, document: str, reconcile: Callable[[], object]) -> E
             for location in {version.location for version in erased}:
                 sources.forget_failures(db, tenant, *location)  # A reason can quote the text.
             scans.clear(db, tenant)
-            store.mark_purged(db)
+            transaction.purges = True
             transaction.detail["erased"] = [version.id for version in erased]
             transaction.named.add(document)
         return Erasure(transaction.receipt, former, sorted(alike | set(filter(None, guessed))))

@@ -55,7 +55,7 @@ class Indexer:
 
     @contextmanager
     def transaction(self, **detail: object) -> Iterator[Transaction]:
-        with self.catalog.write() as db:
+        with self.catalog.write(self.tenant) as db:
             transaction = Transaction(db, self.tenant, self.catalog.zone, new_receipt())
             yield transaction
             transaction.finish()

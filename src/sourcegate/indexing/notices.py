@@ -19,7 +19,7 @@ MOST_HOLDS = 2000
 def take_notice(indexer: Indexer, source: Source, connector: Notifying, paths: Collection[str]) -> None:
     outermost = {""} if "" in paths else {one for one in paths if not any(up in paths for up in ancestors(one)[:-1])}
     holds = _tightened(indexer, source, connector, outermost) if source.permissions == "source" and paths else {}
-    with indexer.catalog.write() as db:
+    with indexer.catalog.write(indexer.tenant) as db:
         if holds:
             freshness.hold(db, indexer.tenant, source.name, holds, dates.now())
             indexer.record_as(db, "hold", {"source": source.name, "paths": sorted(holds)})

@@ -76,7 +76,7 @@ class Publishing:
         """Of those that were only read again, the ones that came out as they are stored just get the new extractor."""
         if not any(step.stored for step, _ in ready):
             return ready
-        with self._indexer.catalog.write() as db:
+        with self._indexer.catalog.write(self._indexer.tenant) as db:
             same = {step.stored.id: text for step, text in ready if step.stored and is_as_stored(db, step.stored, text)}
             writes.save_extractors(db, {version: text.version.extractor for version, text in same.items()})
         for step, text in ready:
@@ -103,7 +103,7 @@ class Publishing:
                 skipped.add(step.name)
                 self._report.skipped.append(problem(step.name, ERASED))
                 if step.version.path.lower().endswith((".pdf", *IMAGES)):  # Reading it has kept its pages once more.
-                    with catalog.write() as db:
+                    with catalog.write(self._indexer.tenant) as db:
                         scans.clear(db, indexer.tenant)
         if not (ready := [(step, text) for step, text in ready if step.name not in skipped]):
             return
@@ -208,7 +208,7 @@ class _Scans:
             return scans.find(db, self._indexer.tenant, key)
 
     def keep(self, key: str, text: str) -> None:
-        with self._indexer.catalog.write() as db:
+        with self._indexer.catalog.write(self._indexer.tenant) as db:
             scans.add(db, self._indexer.tenant, key, text)
 
     def progress(self, done: int, total: int) -> None:

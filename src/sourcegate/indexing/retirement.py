@@ -9,7 +9,7 @@ def retire_tags(catalog: Catalog, tenant: str) -> None:
     with catalog.read() as db:
         revision, unused = store.state(db).revision, tags.out_of_use(db, tenant)
     if unused:
-        with catalog.write() as db:
+        with catalog.write(tenant) as db:
             if store.state(db).revision == revision:  # Otherwise one may be in use again, and it waits for next time.
                 for use, ids in unused.items():
                     tags.mark(db, tenant, ids, use)

@@ -52,7 +52,7 @@ def run(indexer: Indexer, source: Source, connector: Connector, rules: RuleSet, 
         plan = _begin(indexer, source, connector, rules)
         if needs_fetching(plan):
             if connector.whole:
-                with indexer.catalog.write() as db:
+                with indexer.catalog.write(indexer.tenant) as db:
                     sources.add_run(db, indexer.tenant, source.name, Run(started, started, "unfinished", "{}"))
             access.tighten(indexer, plan, rules)
         # 2. Front matter, marks, failures and withdrawals.
@@ -82,7 +82,7 @@ def run(indexer: Indexer, source: Source, connector: Connector, rules: RuleSet, 
         retire_tags(indexer.catalog, indexer.tenant)
     if connector.whole:
         plan.notes += unmatched_notes(indexer, plan)
-    with indexer.catalog.write() as db:
+    with indexer.catalog.write(indexer.tenant) as db:
         if confirmed:
             release_holds(db, indexer.tenant, plan, started)
         reschedule(db, indexer.tenant, source, plan, started)
@@ -113,7 +113,7 @@ def recording_refusal(indexer: Indexer, source: Source) -> Iterator[int]:
     except BaseException as error:
         outcome: Outcome = "refused" if isinstance(error, Invalid) else "stopped"
         reason = sentence(error) if isinstance(error, SourcegateError) else "The run was stopped. Run it again."
-        with suppress(SourcegateError), indexer.catalog.write() as db:  # The catalog may be what failed.
+        with suppress(SourcegateError), indexer.catalog.write(indexer.tenant) as db:  # The catalog may be what failed.
             sources.clear_failures(db, indexer.tenant, source.name, ())
             sources.add_failures(db, indexer.tenant, source.name, [Failure(source.name, None, reason)])
             sources.add_run(db, indexer.tenant, source.name, Run(started, dates.now(), outcome, "{}"))

@@ -67,7 +67,7 @@ def _is_gone(source: Source) -> bool:
 
 def _save(indexer: Indexer, source: Source, known: Source | None) -> None:
     if source != known:
-        with indexer.catalog.write() as db:
+        with indexer.catalog.write(indexer.tenant) as db:
             sources.save(db, indexer.tenant, source)
 
 

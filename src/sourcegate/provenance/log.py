@@ -44,23 +44,29 @@ class Event:
     receipt: str = field(default_factory=new_receipt)
 
 
+@dataclass
+class _Queue:
+    waiting: list[tuple[Event, Future[None]]] = field(default_factory=list)
+    writing: threading.Lock = field(default_factory=threading.Lock)
+
+
 class Log:
     def __init__(self, catalog: Catalog, key_file: Path) -> None:
         self._catalog = catalog
         self._key_file = key_file
         self._key: Ed25519PrivateKey | None = None
-        self._waiting: list[tuple[Event, Future[None]]] = []
-        self._writing = threading.Lock()
+        self._queues: dict[str | None, _Queue] = {}
         self._last_heads: dict[str, tuple[int, bytes]] = {}
 
     def record(self, event: Event) -> str:
         """Returns the receipt once the entry is durable. Events that arrive together share one commit."""
         written: Future[None] = Future()
-        self._waiting.append((event, written))
-        with self._writing:
+        queue = self._queues.setdefault(None if self._catalog.has_one_writer else event.tenant, _Queue())
+        queue.waiting.append((event, written))
+        with queue.writing:
             if not written.done():
-                batch = self._waiting[:]
-                del self._waiting[: len(batch)]
+                batch = queue.waiting[:]
+                del queue.waiting[: len(batch)]
                 # Apart, so that one tenant's broken log or bad entry fails no request of another's.
                 if len(batch) == 1 or not self._commit(batch, final=False):
                     for alone in batch:
@@ -71,7 +77,7 @@ class Log:
     def _commit(self, batch: Sequence[tuple[Event, Future[None]]], final: bool) -> bool:
         """Whether the events have their outcome. With the catalog itself away, trying each alone would only wait."""
         try:
-            with self._catalog.write() as db:
+            with self._catalog.write_unordered() as db:
                 self.append(db, *(event for event, _ in batch))
         except BaseException as error:
             if not final and not (isinstance(error, Unavailable) and error.__cause__):
@@ -89,7 +95,7 @@ class Log:
             self._extend(db, tenant, list(own))
 
     def _extend(self, db: Connection, tenant: str, events: Sequence[Event]) -> None:
-        head = log.head(db, tenant)
+        head = log.head_to_move(db, tenant)
         tree, origin = (Tree(head.size, head.peaks), head.origin) if head else (Tree(), _new_origin(tenant))
         # Signing on top of an altered head would make the alteration verify.
         known = head is None or self._last_heads.get(origin) == (head.size, head.peaks)
@@ -138,10 +144,12 @@ class Log:
         return head
 
     def _signing_key(self, db: Connection) -> Ed25519PrivateKey:
-        """Made with the first entry, whose write lock keeps two processes from making one each."""
+        """Made with the first entry. Two tenants may write theirs at once, and must not make one each."""
         if self._key is None:
-            if not self._key_file.exists() and not log.tenants(db):
-                write_key(self._key_file, os.urandom(32))
+            if not self._key_file.exists():
+                with self._catalog.lock("key"):
+                    if not self._key_file.exists() and not log.tenants(db):
+                        write_key(self._key_file, os.urandom(32))
             self._key = read_key(self._key_file)
         return self._key
 

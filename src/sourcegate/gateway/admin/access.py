@@ -32,7 +32,7 @@ class Access(Part):
                     else unknown(db, self._tenant, place)
                 )
             notes = [] if self._identity.paths else Names(db, self._tenant).unseen([principal])
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             changed = directory.block(db, self._tenant, principal, place)
             receipt = self._access_changed(db, "block", {"principal": principal, "place": place})
         return models.Done(changed=changed, notes=notes, receipt=receipt)
@@ -40,7 +40,7 @@ class Access(Part):
     def unblock(self, request: models.BlockRequest) -> models.Done:
         principal, place = request.principal, request.document
         self._check_within([places(place, "", "")])
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             changed = directory.unblock(db, self._tenant, principal, place)
             receipt = self._access_changed(db, "unblock", {"principal": principal, "place": place})
         notes = [] if changed else ["There was no such block. `access explain` names the one that applies."]

@@ -75,7 +75,7 @@ class Conflicts(Passages):
                 started, revision = dates.now(), store.state(db).revision
                 served = chunks.in_force(db, tenant, started)
                 found = self._disputes(db, served, settlements.sides_in_force(db, tenant, started), meter.progress)
-            with catalog.write() as db:
+            with catalog.write(tenant) as db:
                 kept = {_finding(one.sides, one.found[2:4], one.found.kind) for one in found}
                 findings.keep(db, tenant, Scan(started, dates.now(), revision, len(served)), kept)
                 self._judge_findings(db)  # Some may have been settled meanwhile.
@@ -85,7 +85,7 @@ class Conflicts(Passages):
         """With None, whatever was said is taken back."""
         with self._catalog.read() as db:
             pairs = self._pairs(db, *(self._in_force(db, citation) for citation in cited))
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             changed = False
             for first, second in pairs:
                 # Each verdict is told by its winner: a chunk, or None for a dismissal.

@@ -71,7 +71,7 @@ class Directories(Part):
         from sourcegate.indexing.directories import turn, unknown
 
         name, tenant = request.name, self._tenant
-        with turn(self._indexer("directory_remove"), name) as known, self._catalog.write() as db:
+        with turn(self._indexer("directory_remove"), name) as known, self._catalog.write(self._tenant) as db:
             if known is None:
                 raise unknown(name)
             self._check_unused(db, name)

@@ -17,7 +17,7 @@ from sourcegate.identity.people import Chain
 
 class Directory(Part):
     def group_add(self, request: models.Members) -> models.GroupChanges:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             notes = self._notes_on_adding(db, request)
             return self._regrouped(db, "group_add", [self._regroup(db, request.group, request.members, ())], notes)
 
@@ -31,7 +31,7 @@ class Directory(Part):
         return notes
 
     def group_remove(self, request: models.Members) -> models.GroupChanges:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             group = self._defined(db, request.group)
             strangers = set(request.members) - directory.members(db, self._tenant, group)
             notes = Names(db, self._tenant).unseen(sorted(strangers))
@@ -40,7 +40,7 @@ class Directory(Part):
             return self._regrouped(db, "group_remove", [change], notes)
 
     def group_load(self, request: models.Groups) -> models.GroupChanges:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             changes = []
             for name, members in request.groups.items():
                 old = directory.members(db, self._tenant, f"group:{name}")
@@ -97,7 +97,7 @@ class Directory(Part):
 
     def group_delete(self, request: models.OneGroup) -> models.Done:
         """Its members would slip out of every deny and block that names it, or a group that it is in."""
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             group = self._defined(db, request.group)
             if not directory.is_defined(db, self._tenant, group):
                 raise Invalid(f"{group} is a directory's group. Delete it there.")
@@ -119,14 +119,14 @@ class Directory(Part):
 
     def user_disable(self, request: models.OneUser) -> models.Done:
         """A user who comes only with tokens may be disabled before their first request."""
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             notes = Names(db, self._tenant).unseen([f"user:{request.user}"])
             changed = directory.disable(db, self._tenant, request.user)
             receipt = self._access_changed(db, "user_disable", {"name": request.user})
         return models.Done(changed=changed, notes=notes, receipt=receipt)
 
     def user_enable(self, request: models.OneUser) -> models.Done:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             user = f"user:{request.user}"
             changed = directory.enable(db, self._tenant, request.user)
             while removed := [one for one in self._people(db).accounts(user) if one.state == "removed"]:

@@ -108,7 +108,7 @@ class Documents(Uploads):
         )
 
     def erase_queries(self, request: models.EraseQueries) -> models.Done:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             before = dates.start_of(request.before, self._catalog.zone) if request.before else dates.now() + 1
             count = erase_queries(self._journal, db, self._identity, request.user, before)
         self._catalog.scrub(whole=True)

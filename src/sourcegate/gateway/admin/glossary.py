@@ -14,16 +14,16 @@ from sourcegate.text.scripts import folded
 
 class Glossary(Part):
     def glossary_add(self, request: models.GlossaryEntry) -> models.Done:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             known = self._meanings(db).get(folded(request.term), [])
             return self._define(db, "glossary_add", {request.term: [*known, *request.meanings]})
 
     def glossary_load(self, request: models.GlossaryEntries) -> models.Done:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             return self._define(db, "glossary_load", request.glossary)
 
     def glossary_remove(self, request: models.GlossaryTerm) -> models.Done:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             if not glossary.remove(db, self._tenant, [request.term]):
                 raise NotFound(f'The glossary has no term "{request.term}". `sourcegate glossary list` shows them.')
             receipt = self._journal.record_change(db, self._identity, "glossary_remove", {"term": request.term})

@@ -12,7 +12,7 @@ from sourcegate.gateway.admin.part import Part
 class Keys(Part):
     def key_create(self, request: models.CreateKey) -> models.NewKey:
         now, expires = dates.now(), self._expiry(request)
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             secret, key = keys.create(
                 db,
                 **request.model_dump(include={"user", "agent", "role", "ceiling", "view_as"}),
@@ -40,7 +40,7 @@ class Keys(Part):
         return models.Keys(keys=list(map(self._key_info, shown)), next=following)
 
     def key_revoke(self, request: models.RevokeKey) -> models.Done:
-        with self._catalog.write() as db:
+        with self._catalog.write(self._tenant) as db:
             key = keys.revoke(db, self._tenant, keys.id_of(request.id), dates.now())
             if key is None:
                 raise NotFound("No key has that id. `sourcegate key list` shows them.")

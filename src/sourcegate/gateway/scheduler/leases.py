@@ -23,8 +23,8 @@ class Leases:
         self._catalog, self.worker = catalog, new_id()
 
     def take(self, key: Key) -> Job | None:
-        """None if another worker was first. Writers take turns, so only one is."""
-        with self._catalog.write() as db:
+        """None if another worker was first. A tenant's writers take turns, so only one is."""
+        with self._catalog.write(key[0]) as db:
             job, now = jobs.find(db, *key), dates.now()
             if not is_free(job, now):
                 return None
@@ -38,7 +38,7 @@ class Leases:
         self._extend([key], 0)
 
     def _extend(self, keys: Collection[Key], until: int) -> None:
-        with self._catalog.write() as db:
-            for job in (jobs.find(db, *key) for key in keys):
-                if job.worker == self.worker:
+        for key in keys:
+            with self._catalog.write(key[0]) as db:
+                if (job := jobs.find(db, *key)).worker == self.worker:
                     jobs.save(db, job._replace(leased_until=until, worker=self.worker if until else None))

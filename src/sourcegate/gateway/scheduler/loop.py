@@ -81,7 +81,7 @@ class _Scheduler:
         except Exception as error:
             if not isinstance(error, SourcegateError):
                 logger.exception("A job failed")
-            with suppress(SourcegateError), self._store.catalog.write() as db:
+            with suppress(SourcegateError), self._store.catalog.write(job.tenant) as db:
                 now = jobs.find(db, *key_of(job))
                 if now.worker == job.worker and now.due <= dates.now():  # It died before it could record that.
                     jobs.failed(db, *key_of(job), jobs.FIRST_RETRY_SECONDS)

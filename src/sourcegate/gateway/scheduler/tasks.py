@@ -60,11 +60,11 @@ def _watch(upkeep: Upkeep, name: str, stopped: Event) -> None:
             assert isinstance(connector, Notifying)
             for at, paths in enumerate(connector.notices(stopped)):
                 if at == 0:
-                    with indexer.catalog.write() as db:
+                    with indexer.catalog.write(indexer.tenant) as db:
                         jobs.succeeded(db, indexer.tenant, "watch", name, dates.now(), 0)
                 take_notice(indexer, source, connector, paths)  # The first brings a sweep, for what was missed.
                 if stamp(rules.file) != written:
                     return  # The watch is due at once, and begins again with today's exclusions.
     else:
-        with indexer.catalog.write() as db:
+        with indexer.catalog.write(indexer.tenant) as db:
             jobs.succeeded(db, indexer.tenant, "watch", name, dates.now(), UNWATCHED_SECONDS)

@@ -68,7 +68,7 @@ class Provisioner:
 
     def _land(self, work_out: Callable[[Stored], pushes.Push]) -> StoredAccount:
         tenant = self._identity.tenant
-        with self._store.catalog.write() as db:
+        with self._store.catalog.write(tenant) as db:
             push = work_out(Stored(db, tenant, self._base))
             row = directories.find(db, tenant, SCIM) or Directory(SCIM, SCIM)
             directories.save(db, tenant, row._replace(confirmed=dates.now()))

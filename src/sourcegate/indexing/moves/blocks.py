@@ -112,7 +112,7 @@ def follow_departed(indexer: Indexer) -> None:
         with indexer.transaction() as transaction:
             follow_copies(transaction, pairs)
     if departed:
-        with indexer.catalog.write() as db:
+        with indexer.catalog.write(indexer.tenant) as db:
             departures.clear(db, [old.id for old in departed])
 
 

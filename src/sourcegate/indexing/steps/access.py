@@ -53,7 +53,7 @@ def narrow(indexer: Indexer, plan: Plan, rules: RuleSet, widen: bool) -> None:
         if step.stored and (etag := step.version.etag) not in ("", step.stored.etag)
     }
     if etags:
-        with indexer.catalog.write() as db:
+        with indexer.catalog.write(indexer.tenant) as db:
             writes.save_etags(db, etags)
 
 

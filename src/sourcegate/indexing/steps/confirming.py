@@ -12,7 +12,7 @@ def confirm_permissions(indexer: Indexer, source: Source, plan: Plan, started: i
     """Once all that the run takes away has landed."""
     if source.max_age != NEVER:
         unlisted = {gap.prefix.rstrip("/") for gap in plan.listing.unlistable}
-        with indexer.catalog.write() as db:
+        with indexer.catalog.write(indexer.tenant) as db:
             freshness.confirm(db, indexer.tenant, source.name, started, unlisted)
 
 
