@@ -12,12 +12,24 @@ from tempfile import TemporaryDirectory
 import httpx2
 
 from benchmarks import common, organisation
+from sourcegate.catalog.tallies import most_served
 from sourcegate.doors.console.pages import PAGES
 
 VISITS = 5
 POLICY = "github-privacy-statement"
 """A real one, long and often rewritten, for the pages that read and compare."""
-TASKS = ()
+TASKS = (
+    ("/console/scan", "start_scan"),
+    ("/console/oversharing", "look_again"),
+    ("/console/unanswered", "regroup"),
+    ("/console/verification", "verify"),
+)
+OTHERS = """
+source?name=corp.jsonl source?name=corp.jsonl&part=documents&page=2000 directories upload scan flags withheld
+users users?find=77 blocks keys new-key group?name=staff user?name=u7 user?name=nobody oversharing?list=folders
+change?change=group_add&group=d1-t1&members=user:u7 access?id=corp/d0/t0/0.md&user=u7
+log?action=block log?user=u7 log?after=-1 log?document={often} exposure?id={often} exposure?part=t7+123 sign-in
+"""
 
 
 def add_policy(store, data):
@@ -27,7 +39,8 @@ def add_policy(store, data):
     common.do(store, "put_documents", documents=records)
 
 
-def addresses(client, question):
+def addresses(client, question, often):
+    """`often` is the document that was served most."""
     search = f"/console/search?q={question}"
     found = client.get("/console/search?q=how+long+does+GitHub+keep+personal+data").text
     citation, receipt = (
@@ -40,9 +53,10 @@ def addresses(client, question):
     for page in ("document", "read", "changes", "access", "exposure"):
         yield f"/console/{page}?id={POLICY}"
     yield "/console/read?id=no+such+document"
+    yield from (f"/console/{one.format(often=often)}" for one in OTHERS.split())
 
 
-def measure(folder, question):
+def measure(folder, question, often):
     roles = (["--view-as"], ["--role", "administrator"], ["--role", "auditor"])
     keys = [common.output(folder, "key", "create", "--user", "u0", *role).split()[0] for role in roles]
     with common.gateway(folder) as server:
@@ -51,9 +65,8 @@ def measure(folder, question):
             for key in keys:
                 assert client.post("/console/sign-in", data={"key": key}).status_code == 303
             for address, action in TASKS:
-                seconds = common.timed(finish, client, address, action)
-                yield f"The task `{action}`", f"{seconds:,.0f} s", ""
-            for address in list(addresses(client, question)):
+                yield f"The task of `{address}`", f"{common.timed(finish, client, address, action):,.0f} s", ""
+            for address in list(addresses(client, question, often)):
                 times = []
                 for _ in range(VISITS):
                     response = client.get(address)
@@ -82,8 +95,10 @@ def main():
             if is_new:
                 organisation.fill(store, args.data, Path(scratch), args.documents, args.entries)
             add_policy(store, args.data)
+            with store.catalog.read() as db:
+                often = most_served(db, "default", None, 1)[0].document
         question = common.questions(args.data, 1)[0].replace(" ", "+")
-        common.table(("Page", "First visit, ms", "Later, median ms"), measure(str(folder), question))
+        common.table(("Page", "First visit, ms", "Later, median ms"), measure(str(folder), question, often))
 
 
 if __name__ == "__main__":

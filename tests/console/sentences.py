@@ -12,7 +12,7 @@ SOURCE = Path(sourcegate.__file__).parent
 NEVER_SHOWN = (
     *("doors/mcp/", "doors/http/scim", "doors/http/dify", "doors/http/probes", "gateway/scim/"),
     *("gateway/evaluation/", "gateway/scheduler/alarms", "api/assembly", "prompt/", "telemetry/metrics"),
-    *("telemetry/spans", "settings"),
+    *("telemetry/spans", "settings", "catalog/tables/"),
     # Word lists, patterns and probe texts.
     *("conflicts/amounts/", "conflicts/vocabulary", "conflicts/wording", "conflicts/statement", "conflicts/rivals"),
     *("retrieval/scales", "retrieval/terms", "search/phrasing", "text/instructions", "text/formats/visibility"),

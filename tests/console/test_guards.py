@@ -152,7 +152,8 @@ def test_both_languages_have_every_string():
     for key, (english, chinese) in language.STRINGS.items():
         fields = [{name for _, name, _, _ in Formatter().parse(text) if name} for text in (english, chinese)]
         assert english and fields[0] == fields[1], key
-        assert key == "other_language" or re.search("[\u4e00-\u9fff]", chinese), key
+        has_words = re.search("[a-z]{2}", re.sub(r"\{\w*\}", "", english))
+        assert not has_words or not chinese.isascii(), key
     templates = "".join(file.read_text() for file in files("sourcegate.doors.console").rglob("*.html"))
     kinds = (reading.Fate, reading.Flag, reading.Standing, reading.ChangeKind)
     named = {

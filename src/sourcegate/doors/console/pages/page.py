@@ -47,5 +47,5 @@ class Page(NamedTuple):
     """None if every role has a part of it."""
     tab: str
     """The menu lists the pages whose `facts` have the name of their tab."""
-    actions: Sequence[Action] = ()
+    actions: tuple[Action, ...] = ()
     """A form posts to its page's address, and names one of these functions in the field `do`."""

@@ -8,10 +8,10 @@ from sourcegate.doors.console.pages.page import Page
 
 PAGES = (
     Page("/console/log", log, "auditor", "log"),
-    Page("/console/entry", entry, "auditor", "log", [replay]),
+    Page("/console/entry", entry, "auditor", "log", (replay,)),
     Page("/console/export", export, "auditor", "log"),
     Page("/console/exposure", exposure, "auditor", "log"),
-    Page("/console/unanswered", unanswered, "auditor", "unanswered", [regroup]),
-    Page("/console/verification", verification, "auditor", "verification", [verify]),
+    Page("/console/unanswered", unanswered, "auditor", "unanswered", (regroup,)),
+    Page("/console/verification", verification, "auditor", "verification", (verify,)),
     Page("/console/checkpoint", checkpoint, "auditor", "verification"),
 )

@@ -9,14 +9,14 @@ from sourcegate.doors.console.pages.people.oversharing import look_again, oversh
 from sourcegate.doors.console.pages.people.users import disable, enable, user, users
 
 PAGES = (
-    Page("/console/people", people, "administrator", "people", [create]),
-    Page("/console/group", group, "administrator", "people", [add, remove, delete, unblock]),
+    Page("/console/people", people, "administrator", "people", (create,)),
+    Page("/console/group", group, "administrator", "people", (add, remove, delete, unblock)),
     Page("/console/users", users, "administrator", "people"),
-    Page("/console/user", user, "administrator", "people", [add, remove, disable, enable, unblock, revoke]),
-    Page("/console/blocks", blocks, "administrator", "people", [block, unblock]),
-    Page("/console/keys", keys, "administrator", "people", [revoke]),
-    Page("/console/new-key", new_key, "administrator", "people", [for_user, for_agent]),
-    Page(QUESTION, change, "administrator", "people", [go_on]),
-    Page("/console/access", access, "administrator", "documents", [block, unblock, reopen]),
-    Page("/console/oversharing", oversharing, "administrator", "oversharing", [look_again]),
+    Page("/console/user", user, "administrator", "people", (add, remove, disable, enable, unblock, revoke)),
+    Page("/console/blocks", blocks, "administrator", "people", (block, unblock)),
+    Page("/console/keys", keys, "administrator", "people", (revoke,)),
+    Page("/console/new-key", new_key, "administrator", "people", (for_user, for_agent)),
+    Page(QUESTION, change, "administrator", "people", (go_on,)),
+    Page("/console/access", access, "administrator", "documents", (block, unblock, reopen)),
+    Page("/console/oversharing", oversharing, "administrator", "oversharing", (look_again,)),
 )
