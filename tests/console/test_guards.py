@@ -153,7 +153,7 @@ def test_both_languages_have_every_string():
         fields = [{name for _, name, _, _ in Formatter().parse(text) if name} for text in (english, chinese)]
         assert english and fields[0] == fields[1], key
         has_words = re.search("[a-z]{2}", re.sub(r"\{\w*\}", "", english))
-        assert not has_words or not chinese.isascii(), key
+        assert not has_words or not chinese.isascii() or chinese == "Sourcegate", key
     templates = "".join(file.read_text() for file in files("sourcegate.doors.console").rglob("*.html"))
     kinds = (reading.Fate, reading.Flag, reading.Standing, reading.ChangeKind)
     named = {
