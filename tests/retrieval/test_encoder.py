@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import platformdirs
 import pytest
 import torch
 import transformers
@@ -17,11 +16,14 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer.modules import Pooling, Transformer
 
 from sourcegate.api.errors import Unavailable
-from sourcegate.retrieval import export, graph
 from sourcegate.retrieval.encoder import Encoder, ExportedModel
+from sourcegate.retrieval.export import files, pinned, quantise
+from sourcegate.retrieval.export import reference as exporting
+from sourcegate.settings import Settings
+from tests.retrieval.probes import reference_encoder
 
 MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
-CACHE = platformdirs.user_cache_path("sourcegate")
+CACHE = Settings().cache
 PASSAGES = [
     "Undergraduates may keep up to five books for thirty days, and may renew each loan once.",
     "员工每年享有十五天带薪年假。休假须提前一周向部门经理申请。",
@@ -49,14 +51,22 @@ def encoder() -> Encoder:
 
 @pytest.fixture(scope="module")
 def reference() -> Any:
-    model = SentenceTransformer(MODEL, device="cpu", model_kwargs={"dtype": torch.float32})
-    model.max_seq_length = 512
-    return model
+    return reference_encoder()
 
 
 def search(model: str | Path, cache: Path) -> subprocess.Popen[str]:
     command = [sys.executable, "-c", SEARCH, str(model), str(cache)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+
+def run_without_the_extra(folder: Path, *arguments: str, **settings: str) -> subprocess.CompletedProcess[str]:
+    """Runs a command with an empty cache, where neither it nor its children can import what `models` installs."""
+    absent = ["torch", "transformers", "sentence_transformers", "onnxscript", "scipy", "ir_measures"]
+    (folder / "sitecustomize.py").write_text(f"import sys; sys.modules.update(dict.fromkeys({absent}))")
+    path = os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
+    env = os.environ | {"PYTHONPATH": path, "SOURCEGATE_CACHE": str(folder / "cache")} | settings
+    command = [sys.executable, "-m", "sourcegate", *arguments]
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
 
 
 def tiny_network(folder: Path, architecture: str, kind: Any = transformers.AutoModel, **options: Any) -> None:
@@ -74,8 +84,8 @@ def tiny_network(folder: Path, architecture: str, kind: Any = transformers.AutoM
     network.save_pretrained(folder)
 
 
-def tiny_model(folder: Path, architecture: str, pooling: str, **prompts: str) -> Any:
-    tiny_network(folder, architecture)
+def tiny_model(folder: Path, architecture: str, pooling: str, options: Any = None, **prompts: str) -> Any:
+    tiny_network(folder, architecture, **options or {})
     stages = [Transformer(str(folder), max_seq_length=200), Pooling(64, pooling, include_prompt=False)]
     model = SentenceTransformer(modules=stages, prompts=prompts, device="cpu")
     model.save(str(folder), create_model_card=False)
@@ -91,6 +101,24 @@ def test_vectors_agree_with_sentence_transformers(encoder: Encoder, reference: A
     cosines = (vectors * reference.encode_document(texts, batch_size=1)).sum(axis=1)
     assert cosines.min() > 0.995
     assert cosines.mean() > 0.998
+
+
+def test_the_stored_probes_are_what_sentence_transformers_gives(reference: Any) -> None:
+    for encode in reference.encode_query, reference.encode_document:
+        vectors = encode(files.PROBES, batch_size=1, normalize_embeddings=True)
+        np.testing.assert_allclose(np.load(pinned.VECTORS), vectors, atol=1e-4)
+
+
+def test_the_default_model_is_prepared_without_torch(encoder: Encoder, tmp_path: Path) -> None:
+    assert run_without_the_extra(tmp_path, "prepare").returncode == 0
+    assert np.array_equal(Encoder(MODEL, tmp_path / "cache").passages(PASSAGES), encoder.passages(PASSAGES))
+
+
+def test_another_model_names_the_extra_that_it_needs(tmp_path: Path) -> None:
+    done = run_without_the_extra(tmp_path, "prepare", SOURCEGATE_MODEL="acme/encoder")
+    assert done.returncode
+    assert "The model acme/encoder needs the extra `models`" in done.stderr
+    assert "pip install '.[models]'" in done.stderr
 
 
 @pytest.mark.parametrize(("question", "answer"), [("学生能借几本书", 0), ("How much paid holiday do I get?", 1)])
@@ -140,7 +168,7 @@ def test_a_prepared_model_runs_silently_without_torch_or_the_network() -> None:
 @pytest.mark.filterwarnings("ignore::FutureWarning")  # from inside torch.onnx
 def test_other_models_keep_their_pooling_and_prompts(tmp_path: Path) -> None:
     model = tiny_model(tmp_path / "model", "bert", "mean", query="ask about ", document="text ")
-    export.export(str(tmp_path / "model"), tmp_path)
+    exporting.export_encoder(str(tmp_path / "model"), tmp_path)
     exported = ExportedModel(tmp_path)
     assert b"DynamicQuantizeMatMul" in (tmp_path / "model.onnx").read_bytes()
     for text in "loan", PASSAGES[3]:
@@ -150,17 +178,29 @@ def test_other_models_keep_their_pooling_and_prompts(tmp_path: Path) -> None:
 
 def test_a_model_that_quantises_badly_stays_in_float32(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     model = tiny_model(tmp_path / "model", "modernbert", "cls")
-    monkeypatch.setattr(graph, "WEIGHT_LIMIT", 1)
-    export.export(str(tmp_path / "model"), tmp_path)
+    monkeypatch.setattr(quantise, "WEIGHT_LIMIT", 1)
+    exporting.export_encoder(str(tmp_path / "model"), tmp_path)
     vector = ExportedModel(tmp_path).embed(PASSAGES[3], "query")
     np.testing.assert_allclose(vector, model.encode_query(PASSAGES[3], normalize_embeddings=True), atol=1e-5)
 
 
+@pytest.mark.parametrize("layers", [3, 4, 6])
+def test_skipping_the_tokens_that_pooling_cannot_see_changes_nothing(
+    layers: int, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    model = tiny_model(tmp_path / "model", "modernbert", "cls", {"num_hidden_layers": layers, "local_attention": 4})
+    monkeypatch.setattr(files, "quantise", lambda network: None)
+    exporting.export_encoder(str(tmp_path / "model"), tmp_path)
+    exported, texts = ExportedModel(tmp_path), ["abcdefghijklmnopqrstuvwxyz"[:length] for length in range(12)]
+    vectors = [exported.embed(text, "query") for text in texts]
+    np.testing.assert_allclose(vectors, model.encode_query(texts, normalize_embeddings=True), atol=1e-5)
+
+
 def test_an_export_that_disagrees_is_refused(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     tiny_model(tmp_path / "model", "modernbert", "mean")
-    monkeypatch.setattr(graph, "_is_plain_modernbert", lambda _: True)
+    monkeypatch.setattr(exporting, "_pools_the_first_token", lambda _: True)
     with pytest.raises(ValueError, match="disagrees with sentence-transformers"):
-        export.export(str(tmp_path / "model"), tmp_path)
+        exporting.export_encoder(str(tmp_path / "model"), tmp_path)
 
 
 def test_a_model_is_prepared_once_despite_a_kill_and_a_race(tmp_path: Path) -> None:

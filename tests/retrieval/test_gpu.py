@@ -1,12 +1,10 @@
 """Each test of batches runs on a GPU if there is one, and also with torch's CPU standing in for it."""
 
-import ctypes
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib.machinery import ModuleSpec
+from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,8 +12,11 @@ import pytest
 import torch
 
 from sourcegate.api.errors import Unavailable
-from sourcegate.retrieval import export, gpu, prepared
+from sourcegate.gateway.running.models import Models
+from sourcegate.retrieval import gpu, prepared
 from sourcegate.retrieval.encoder import Encoder
+from sourcegate.retrieval.export.reference import export_encoder
+from sourcegate.settings import Settings
 from tests.retrieval.test_encoder import tiny_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")  # from inside torch.onnx
@@ -31,9 +32,9 @@ def model(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFacto
     folder, cache = tmp_path_factory.mktemp("model"), tmp_path_factory.mktemp("cache")
     architecture, pooling = request.param
     tiny_model(folder, architecture, pooling, **({"document": "text "} if pooling == "mean" else {}))
-    exported = cache / "encoders" / prepared._cache_key(str(folder))
+    exported = cache / "encoders" / prepared._cache_key("encoder", str(folder))
     exported.mkdir(parents=True)
-    export.export(str(folder), exported)
+    export_encoder(str(folder), exported)
     return str(folder), cache
 
 
@@ -41,8 +42,7 @@ def model(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFacto
 def encoder(request: pytest.FixtureRequest, model: tuple[str, Path], monkeypatch: pytest.MonkeyPatch) -> Encoder:
     if request.param == "cpu":
         monkeypatch.setattr(gpu, "DEVICE", "cpu")
-        monkeypatch.setattr(gpu, "is_present", lambda: True)
-    return Encoder(*model)
+    return Encoder(*model, "cuda")
 
 
 def test_batches_agree_with_the_cpu(encoder: Encoder) -> None:
@@ -83,7 +83,7 @@ def test_a_failure_is_one_clear_error_and_never_a_different_vector(
     before = encoder.passages(["a"])
     with monkeypatch.context() as patch:
         patch.setattr(gpu.Batches, "_run", exhausted)
-        with pytest.raises(Unavailable, match=r"GPU \(CUDA out of memory\)\. .+CUDA_VISIBLE_DEVICES"):
+        with pytest.raises(Unavailable, match=r"GPU \(CUDA out of memory\)\. .+SOURCEGATE_DEVICE=cpu"):
             encoder.passages(["a"])
     assert np.array_equal(encoder.passages(["a"]), before)
 
@@ -100,43 +100,24 @@ def test_a_search_loads_nothing_on_the_gpu(encoder: Encoder) -> None:
     assert "_batches" not in vars(encoder)
 
 
-def test_detection_agrees_with_torch() -> None:
-    assert gpu.is_present() == torch.cuda.is_available()
+def test_only_the_setting_chooses_the_gpu(model: tuple[str, Path]) -> None:
+    name, cache = model
+    for settings, loaded in (Settings(cache=cache), False), (Settings(cache=cache, device="cuda"), True):
+        encoder = Models(settings).encoder(name)
+        with suppress(Unavailable):
+            encoder.passages(["a"])
+        assert ("_batches" in vars(encoder)) == loaded
 
 
-@pytest.mark.parametrize(
-    ("built_for", "driver", "devices", "visible", "present"),
-    [
-        ("'13.0'", 13000, 1, "0", True),
-        ("'12.8'", 13000, 1, "0", True),
-        ("'13.0'", 12080, 1, "0", False),
-        ("'13.0'", 13000, 0, "0", False),
-        ("'13.0'", 13000, 1, "", False),
-        ("'13.0'", None, 0, "0", False),
-        ("None", 13000, 1, "0", False),
-    ],
-)
-def test_a_gpu_needs_a_cuda_torch_and_a_driver_new_enough_for_it(
-    built_for: str,
-    driver: int | None,
-    devices: int,
-    visible: str,
-    present: bool,
-    tmp_path: Path,
-    monkeypatch: pytest.MonkeyPatch,
+def test_a_gpu_that_is_asked_for_and_absent_is_an_error(
+    model: tuple[str, Path], monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    def library(name: str) -> SimpleNamespace:
-        if driver is None:
-            raise OSError(name)
-        return SimpleNamespace(
-            cuInit=lambda _: 0,
-            cuDriverGetVersion=lambda out: setattr(out._obj, "value", driver),
-            cuDeviceGetCount=lambda out: setattr(out._obj, "value", devices),
-        )
+    monkeypatch.setattr(gpu, "DEVICE", f"cuda:{torch.cuda.device_count()}")
+    with pytest.raises(Unavailable, match=r"it failed on the GPU .+SOURCEGATE_DEVICE=cpu"):
+        Encoder(*model, "cuda").passages(["a"])
 
-    (tmp_path / "version.py").write_text(f"debug = False\ncuda: Optional[str] = {built_for}\n")
-    spec = ModuleSpec("torch", None, origin=str(tmp_path / "__init__.py"))
-    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(__spec__=spec))
-    monkeypatch.setattr(ctypes, "CDLL", library)
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert gpu.is_present.__wrapped__() == present
+
+def test_the_gpu_names_the_extra_that_it_needs(model: tuple[str, Path], monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(Unavailable, match=r"SOURCEGATE_DEVICE=cuda needs the extra `models`.+pip install"):
+        Encoder(*model, "cuda").passages(["a"])

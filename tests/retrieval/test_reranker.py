@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 import transformers
 from sentence_transformers import CrossEncoder
 
-from sourcegate.retrieval import export, graph
-from sourcegate.retrieval.reranker import DEFAULT_RERANKER, ExportedReranker, Reranker, blend
+from sourcegate.retrieval.export import files, pinned
+from sourcegate.retrieval.export import reference as exporting
+from sourcegate.retrieval.prepared import DEFAULT_RERANKER
+from sourcegate.retrieval.reranker import ExportedReranker, Reranker, blend
+from tests.retrieval.probes import logits, reference_reranker
 from tests.retrieval.test_encoder import CACHE, PASSAGES, tiny_network
 
 CLASSIFIER = transformers.AutoModelForSequenceClassification
@@ -18,7 +20,8 @@ EVEN = [0.5] * len(PASSAGES)
 SEARCH = """
 import sys
 from pathlib import Path
-from sourcegate.retrieval.reranker import DEFAULT_RERANKER, Reranker
+from sourcegate.retrieval.prepared import DEFAULT_RERANKER
+from sourcegate.retrieval.reranker import Reranker
 
 def refuse_network(event, arguments):
     assert not event.startswith("socket."), event
@@ -34,14 +37,14 @@ def reranker() -> Reranker:
     return Reranker(DEFAULT_RERANKER, CACHE)
 
 
-def logits(reference: CrossEncoder, pairs: list[tuple[str, str]]) -> np.ndarray:
-    return np.asarray(reference.predict(pairs, batch_size=1, activation_fn=torch.nn.Identity()))
-
-
 def test_logits_agree_with_sentence_transformers(reranker: Reranker) -> None:
     pairs = [(query, text) for query in ("学生能借几本书", "annual leave") for text in [*PASSAGES, PASSAGES[3] * 3]]
-    expected = logits(CrossEncoder(DEFAULT_RERANKER, device="cpu"), pairs)
+    reference = reference_reranker()
+    expected = logits(reference, pairs)
     np.testing.assert_allclose([reranker._model.logit(*pair) for pair in pairs], expected, atol=0.5)
+    np.testing.assert_allclose(np.load(pinned.LOGITS), logits(reference, files.PAIRS), atol=1e-3)
+    for pair in *pairs, *files.PAIRS, (" two  spaces\t", "\n <mask> ｆｕｌｌ　width </s> "):
+        assert reranker._model.tokens(*pair).ids == reference.preprocess([pair])["input_ids"][0].tolist()
 
 
 @pytest.mark.parametrize(("question", "answer"), [("学生能借几本书", 0), ("How much paid holiday do I get?", 1)])
@@ -81,22 +84,32 @@ def test_other_models_keep_their_segments_and_prompt(tmp_path: Path) -> None:
     tiny_network(model, "bert", CLASSIFIER, num_labels=1)
     reference = CrossEncoder(str(model), device="cpu", prompts={"query": "ask "}, default_prompt_name="query")
     reference.save(str(model), create_model_card=False)
-    export.export_reranker(str(model), tmp_path)
+    exporting.export_reranker(str(model), tmp_path)
     assert b"DynamicQuantizeMatMul" in (tmp_path / "model.onnx").read_bytes()
     pairs = [("loan", text) for text in PASSAGES]
     exported = ExportedReranker(tmp_path)
     np.testing.assert_allclose([exported.logit(*pair) for pair in pairs], logits(reference, pairs), atol=0.03)
 
 
+def test_the_default_is_refused_if_it_disagrees_with_the_stored_probes(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    tiny_network(tmp_path / "model", "roberta", CLASSIFIER, num_labels=1, max_position_embeddings=514)
+    monkeypatch.setattr(pinned, "hf_hub_download", lambda model, name, revision: str(tmp_path / "model" / name))
+    with pytest.raises(ValueError, match="logits differ"):
+        pinned.export_reranker(DEFAULT_RERANKER, tmp_path)
+
+
 def test_an_export_that_disagrees_is_refused(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     tiny_network(tmp_path / "model", "roberta", CLASSIFIER, num_labels=1, max_position_embeddings=514)
-    monkeypatch.setattr(graph, "_weight", lambda module: module.weight.detach().numpy() * 10)
+    weights = exporting._weights
+    monkeypatch.setattr(exporting, "_weights", lambda model: lambda name: weights(model)(name) * 10)
     with pytest.raises(ValueError, match="disagrees with sentence-transformers"):
-        export.export_reranker(str(tmp_path / "model"), tmp_path)
+        exporting.export_reranker(str(tmp_path / "model"), tmp_path)
 
 
 @pytest.mark.parametrize(("kind", "labels"), [(transformers.AutoModel, 1), (CLASSIFIER, 3)])
 def test_a_model_that_is_no_reranker_is_refused(tmp_path: Path, kind: type, labels: int) -> None:
     tiny_network(tmp_path / "model", "bert", kind, num_labels=labels)
     with pytest.raises(ValueError, match="not a cross-encoder that gives one score"):
-        export.export_reranker(str(tmp_path / "model"), tmp_path)
+        exporting.export_reranker(str(tmp_path / "model"), tmp_path)

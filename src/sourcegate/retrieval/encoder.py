@@ -1,4 +1,4 @@
-"""Text to unit vectors. Only `passages`, and only where there is a GPU, imports torch."""
+"""Text to unit vectors. Only `passages`, and only on a GPU, imports torch."""
 
 import json
 import threading
@@ -14,7 +14,7 @@ from tokenizers import Tokenizer
 
 from sourcegate.retrieval import gpu
 from sourcegate.retrieval.bytepairs import BytePairs
-from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_cores, tokenizable
+from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_cores, require_models_extra, tokenizable
 
 Role = Literal["query", "document"]
 
@@ -22,8 +22,8 @@ Role = Literal["query", "document"]
 class Encoder:
     """A sentence-transformers model, by name or folder. Thread-safe; a vector depends on its own text alone."""
 
-    def __init__(self, model: str, cache: Path) -> None:
-        self._name = model
+    def __init__(self, model: str, cache: Path, device: Literal["cpu", "cuda"] = "cpu") -> None:
+        self._name, self._device = model, device
         self._model = load("encoder", model, cache, ExportedModel)
         self.dimensions = self._model.dimensions
 
@@ -46,8 +46,8 @@ class Encoder:
         return future.result
 
     def passages(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        """Vectors to store. Where there is a GPU it makes them all, however few: `gpu` says why."""
-        if not texts or not gpu.is_present():
+        """Vectors to store. If the device is a GPU it makes them all, however few: `gpu` says why."""
+        if not texts or self._device == "cpu":
             return self.passages_on_cpu(texts)
         return self._batches.embed([self._model.inputs(as_models_read(text), "document")[0] for text in texts])
 
@@ -58,6 +58,7 @@ class Encoder:
 
     @cached_property
     def _batches(self) -> gpu.Batches:
+        require_models_extra("SOURCEGATE_DEVICE=cuda needs the extra `models`")
         ids, unpooled = self._model.inputs(gpu.PROBE, "document")
         return gpu.Batches(self._name, unpooled, (ids, self._model.embed(gpu.PROBE, "document")))
 

@@ -1,63 +1,26 @@
 """Passages on a CUDA GPU, with the promise that the CPU keeps: a vector depends on its own text alone.
 
-A GPU's vectors differ slightly from the CPU's. So the machine alone decides which is used: never the size of a job,
-and never a failure halfway, or else hidden text that came in the same job would move a visible score.
+A GPU's vectors differ slightly from the CPU's. So the `device` setting alone decides which is used: never the size of a
+job, and never a failure halfway, or else hidden text that came in the same job would move a visible score.
 """
 
-import ctypes
-import importlib.util
 import os
-import re
-import sys
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sourcegate.api.errors import Unavailable
-from sourcegate.retrieval.prepared import one_line
+from sourcegate.retrieval.prepared import PINNED, one_line
 
 DEVICE = "cuda"
 ROWS = 32
 WIDTH_STEP = 64
 MIN_COSINE = 0.98  # to the CPU's vector, which is itself only held to 0.99 of the reference
 PROBE = "Refunds over $1,250.00 need the director's approval. 图书逾期未还的，每册每日缴纳滞纳金0.1元。"
-
-
-@cache
-def is_present() -> bool:
-    """Whether torch could use a GPU, found without importing it, which takes seconds."""
-    return os.environ.get("CUDA_VISIBLE_DEVICES") != "" and _driver_runs(_cuda_of_torch())
-
-
-def _cuda_of_torch() -> int | None:
-    """The major version of CUDA that torch was built for. Its package's version need not say."""
-    spec = importlib.util.find_spec("torch")
-    if not spec or not spec.origin or not (source := Path(spec.origin).with_name("version.py")).is_file():
-        return None
-    found = re.search(r"""^cuda\b.*= *['"](\d+)\.""", source.read_text(), re.MULTILINE)
-    return int(found[1]) if found else None
-
-
-def _driver_runs(cuda: int | None) -> bool:
-    if cuda is None:
-        return False
-    try:
-        driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return False
-    version, devices = ctypes.c_int(), ctypes.c_int()
-    failed = (
-        driver.cuInit(0)
-        or driver.cuDriverGetVersion(ctypes.byref(version))
-        or driver.cuDeviceGetCount(ctypes.byref(devices))
-    )
-    return not failed and devices.value > 0 and version.value // 1000 >= cuda
 
 
 class Batches:
@@ -80,7 +43,7 @@ class Batches:
         except Exception as error:  # torch, CUDA and the hub share no narrower class
             raise Unavailable(
                 f"model {self._name}: it failed on the GPU ({one_line(error)}). "
-                'Try again, or set CUDA_VISIBLE_DEVICES="" to use the CPU.'
+                "Try again, or set SOURCEGATE_DEVICE=cpu."
             ) from error
 
     def _embed(self, texts: Sequence[list[int]]) -> NDArray[np.float32]:
@@ -103,9 +66,10 @@ class Batches:
         import torch
         from sentence_transformers import SentenceTransformer
 
-        options: dict[str, Any] = {"device": DEVICE, "model_kwargs": {"dtype": torch.float32}}
-        try:  # the export has usually downloaded it
-            model = SentenceTransformer(self._name, local_files_only=True, **options)
+        revision = PINNED.get(("encoder", self._name))
+        options: dict[str, Any] = {"device": DEVICE, "revision": revision, "model_kwargs": {"dtype": torch.float32}}
+        try:  # the export has usually downloaded it, but of the default model only the files that it reads
+            model = SentenceTransformer(self._name, local_files_only=not revision, **options)
         except OSError:
             model = SentenceTransformer(self._name, **options)
         [vector] = self._run(model.eval(), [self._probe], self._width(model, self._probe))

@@ -1,6 +1,7 @@
 """Models as files that `export` prepares once on each machine, and that then run without torch or the network."""
 
 import hashlib
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sourcegate.api.errors import Unavailable
+from sourcegate.settings import DEFAULT_MODEL
 from sourcegate.text.scripts import is_japanese, simplified
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
@@ -22,16 +24,26 @@ import onnxruntime
 
 MAX_TOKENS = 512
 MAX_CHARACTERS = 128 * MAX_TOKENS  # bounds the work on text that will be cut anyway
-FORMAT = 2  # raise it whenever `export` writes something different
+FORMAT = 3  # raise it whenever `export` writes something different
 
 Kind = Literal["encoder", "reranker"]
 T = TypeVar("T")
+
+DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+PINNED = {
+    ("encoder", DEFAULT_MODEL): "d0638e6c9b1f30388df3fd3187951b547c422883",
+    ("reranker", DEFAULT_RERANKER): "1427fd652930e4ba29e8149678df786c240d8825",
+}
+"""The revision of each model that is prepared without torch.
+
+A store keeps its vectors under the encoder's name alone, so a new revision must have the same weights.
+"""
 
 
 def load(kind: Kind, model: str, cache: Path, read: Callable[[Path], T]) -> T:
     """Calls `read` on the model's folder in the cache, which is prepared first if it is missing."""
     try:
-        folder = cache / f"{kind}s" / _cache_key(model)
+        folder = cache / f"{kind}s" / _cache_key(kind, model)
         if not folder.exists():
             _prepare(kind, model, folder)
     except OSError as error:
@@ -64,6 +76,11 @@ class Network:
         return np.asarray(self._session.run(None, batch)[0][0])
 
 
+def require_models_extra(problem: str) -> None:
+    if not all(map(importlib.util.find_spec, ("sentence_transformers", "torch", "onnxscript"))):
+        raise Unavailable(f"{problem}. In Sourcegate's folder, run `pip install '.[models]'`.")
+
+
 def on_all_cores(work: Callable[[str], T], texts: Sequence[str]) -> list[T]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with ThreadPoolExecutor(cores) as pool:
@@ -84,10 +101,12 @@ def one_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].rstrip(". ") or type(error).__name__
 
 
-def _cache_key(model: str) -> str:
+def _cache_key(kind: Kind, model: str) -> str:
     """A model in a folder is prepared again when its files change."""
     identity: list[object] = [model]
-    if model and Path(model).is_dir():
+    if revision := PINNED.get((kind, model)):
+        identity.append(revision)
+    elif model and Path(model).is_dir():
         root = Path(model).resolve()
         files = (path for path in sorted(root.rglob("*")) if path.suffix in {".json", ".safetensors", ".bin"})
         identity = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
@@ -95,9 +114,12 @@ def _cache_key(model: str) -> str:
 
 
 def _prepare(kind: Kind, model: str, folder: Path) -> None:
-    """Exports in a subprocess, so that torch's memory and noise stay there. The folder appears whole or not at all."""
+    """Exports in a subprocess, so that its memory and noise stay there. The folder appears whole or not at all."""
     from filelock import FileLock  # slow to import, and needed once
 
+    is_pinned = (kind, model) in PINNED
+    if not is_pinned:
+        require_models_extra(f"The model {model} needs the extra `models`")
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         if folder.exists():
@@ -123,10 +145,12 @@ def _prepare(kind: Kind, model: str, folder: Path) -> None:
                 )
             if done.returncode:
                 cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-                raise Unavailable(
-                    f"model {model}: {cause}. Check the name and the network, "
-                    "or name a folder that holds a sentence-transformers model."
+                advice = (
+                    "Check free space and the network, or copy SOURCEGATE_CACHE from a machine that has prepared it."
+                    if is_pinned
+                    else "Check the name and the network, or name a folder that holds a sentence-transformers model."
                 )
+                raise Unavailable(f"model {model}: {cause}. {advice}")
             for path in draft.iterdir():
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())

@@ -10,8 +10,6 @@ from tokenizers import Encoding, Tokenizer
 
 from sourcegate.retrieval.prepared import Network, as_models_read, load, on_all_cores, tokenizable
 
-DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
-
 MAX_QUERY_CHARACTERS = 2048  # the tokenizer pairs every piece cut from the query with every piece cut from the text
 
 WEIGHT = 0.4

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import ir_measures
 import numpy as np
 from pydantic import BaseModel
 
@@ -12,6 +11,7 @@ from sourcegate.api.base import place_name
 from sourcegate.api.errors import Forbidden
 from sourcegate.api.reading import MAX_BUDGET, Ablated, Evidence, Packet
 from sourcegate.gateway.evaluation.cases import Case, held
+from sourcegate.gateway.evaluation.ranking import ndcg, recall
 from sourcegate.gateway.operations import perform
 from sourcegate.gateway.store import Store
 from sourcegate.identity.identity import Identity
@@ -60,29 +60,26 @@ def measure(
         return packet
 
     ask(cases[0])  # Loads the model.
-    packets, seconds, leaks, run = [], [], [], {}
+    packets, seconds, leaks, graded = [], [], [], []
     for number, case in enumerate(cases):
         start = time.perf_counter()
         packets.append(ask(case))
         seconds.append(time.perf_counter() - start)
         deep = ask(case, limit=RANKED, budget=MAX_BUDGET)
-        documents = dict.fromkeys(_as_expected(one, case) for one in deep.evidence)
-        run[str(number)] = {document: float(-rank) for rank, document in enumerate(documents)}
+        if case.grades:
+            graded.append((list(dict.fromkeys(_as_expected(one, case) for one in deep.evidence)), case.grades))
         named = {one.document for one in deep.omitted} | {name for one in deep.evidence for name in _names(one)}
         shown = (typed for typed in case.forbidden_documents if any(_within(name, typed) for name in named))
         texts = [text for one in (packets[-1], deep) for text in (one.context, *(own.text for own in one.evidence))]
         found = [*shown, *held(case.forbidden_phrases, texts)]
         leaks += [f'question {number + 1}: {case.user} got "{leaked}"' for leaked in found]
         progress()
-    grades = {str(number): case.grades for number, case in enumerate(cases) if case.grades}
-    ndcg, recall = ir_measures.nDCG @ 10, ir_measures.R @ 10
-    ranking = ir_measures.calc_aggregate([ndcg, recall], grades, run) if grades else {}
     asked = list(zip(cases, packets, strict=True))
     p50, p95 = np.percentile(seconds, [50, 95]) * 1000
     return Scores(
         questions=len(cases),
-        ndcg_at_10=ranking.get(ndcg),
-        recall_at_10=ranking.get(recall),
+        ndcg_at_10=_share([ndcg(*one) for one in graded]),
+        recall_at_10=_share([recall(*one) for one in graded]),
         answers_kept=_share([case.is_answered_by(packet.context) for case, packet in asked if case.expected_phrases]),
         weak=_share([packet.match == "weak" for case, packet in asked if case.answerable]),
         doubted=_share([packet.match != "strong" for case, packet in asked if not case.answerable]),
@@ -109,7 +106,7 @@ def _as_expected(evidence: Evidence, case: Case) -> str:
     return evidence.document if evidence.document in case.grades else next(meant, evidence.document)
 
 
-def _share(verdicts: Sequence[bool]) -> float | None:
+def _share(verdicts: Sequence[float]) -> float | None:
     return sum(verdicts) / len(verdicts) if verdicts else None
 
 

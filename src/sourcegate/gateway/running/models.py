@@ -30,7 +30,7 @@ class Models:
     def _load_encoder(self, model: str) -> "Encoder":
         from sourcegate.retrieval.encoder import Encoder
 
-        return Encoder(model, self._settings.cache)
+        return Encoder(model, self._settings.cache, self._settings.device)
 
     def _measure(self, model: str) -> "Scale":
         from sourcegate.retrieval.scales import scale_of
@@ -40,6 +40,7 @@ class Models:
 
     @opened_once
     def reranker(self) -> "Reranker":
-        from sourcegate.retrieval.reranker import DEFAULT_RERANKER, Reranker
+        from sourcegate.retrieval.prepared import DEFAULT_RERANKER
+        from sourcegate.retrieval.reranker import Reranker
 
         return Reranker(self._settings.reranker or DEFAULT_RERANKER, self._settings.cache)
