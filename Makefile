@@ -1,4 +1,5 @@
 PYTHON ?= python3
+EXTRAS ?= postgres
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 # python-ldap is built from source, so its tests run only where OpenLDAP's headers are.
@@ -23,7 +24,8 @@ bench: .venv/.installed-bench
 
 # Everything that a machine with no network needs, for the same platform and Python.
 offline: .venv/.installed
-	$(BIN)/pip wheel --quiet --constraint constraints.txt --wheel-dir dist/offline/wheels '.[postgres]'
+	rm -rf dist/offline/wheels
+	$(BIN)/pip wheel --quiet --constraint constraints.txt --wheel-dir dist/offline/wheels '.[$(EXTRAS)]'
 	SOURCEGATE_CACHE=dist/offline/cache $(BIN)/sourcegate prepare --thorough
 	cp deploy/install-offline.sh dist/offline/install.sh
 
@@ -31,7 +33,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	@echo "Installing into .venv, which takes a few minutes the first time."
+	@echo "Installing into .venv, which takes a minute or two the first time."
 	$(PIP) --editable .
 	@touch $@
 

@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")"
 "${PYTHON:-python3}" -m venv .venv
-.venv/bin/pip install --quiet --no-index --find-links wheels 'sourcegate[postgres]'
+.venv/bin/pip install --quiet --no-index wheels/*.whl
 cache=$(.venv/bin/python -c 'from sourcegate.settings import Settings; print(Settings().cache)')
 mkdir -p "$cache"
 cp -R cache/. "$cache"
