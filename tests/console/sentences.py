@@ -17,6 +17,7 @@ NEVER_SHOWN = (
     *("conflicts/amounts/", "conflicts/vocabulary", "conflicts/wording", "conflicts/statement", "conflicts/rivals"),
     *("retrieval/scales", "retrieval/terms", "search/phrasing", "text/instructions", "text/formats/visibility"),
     *("text/formats/number_formats", "text/formats/word_styles", "text/formats/runs", "doors/console/prose"),
+    "doors/console/converted",
     "gateway/admin/origins",
 )
 NOT_MESSAGES = (

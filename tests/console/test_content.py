@@ -214,6 +214,7 @@ def test_an_upload_says_what_it_replaces_and_widens(library):
         ({"valid_from": "2027-02-01", "valid_to": "2027-01-01"}, "is before valid_from"),
         ({"deny": "group:nobody"}, "which nobody has defined"),
         ({"id": "docs/note.md"}, "which is synced"),
+        ({"id": "docs/board/new.md"}, "which is synced"),
         ({"name": "broken.pdf"}, "The file was not indexed"),
     ],
 )
@@ -283,6 +284,8 @@ def test_syncing_and_forcing_on_either_catalog(either_site):
             client.get(PAGES["failures"])
         )
         site.write({"pay.md": "Pay is weekly."})
+        rehearsed = finished(client, client.act("/console/source?name=docs", "preview_force", name="docs"))
+        assert "What a sync of docs would do" in words(rehearsed) and "Would be updated1" in words(rehearsed)
         page = finished(client, client.act("/console/sources", "sync", name="docs"))
         assert "Your last sync: 0 added, 1 updated" in words(page) and "Closed 0" in words(page)
         question = finished(client, client.act("/console/sources", "preview_force", name="share"))

@@ -50,6 +50,10 @@ def admin(office):
         yield client
 
 
+def agree(client, question):
+    return client.act(str(question.url), "go_on", seen=re.search(r'name="seen" value="(\w+)"', question.text)[1])
+
+
 def at(page, **query):
     return f"/console/{page}?{urlencode(query)}"
 
@@ -106,7 +110,10 @@ def test_a_key_is_shown_once_and_revoked(office, chromium, look):
         secret = tab.press("people_yes_key_create").check("secret").page.inner_text("#secret")
         with Client(office.url) as client:
             assert client.call("POST /v1/list", secret).status_code == 200
+            shown_at = tab.page.url
+            assert tab.page.reload() and tab.page.inner_text("#secret") == secret
             assert secret not in tab.press("people_copied").text
+            assert tab.page.request.get(shown_at).status == 404
             assert stored_bytes(office, secret.encode()) == set()
             tab.press("people_revoke").check("sure")
             assert client.call("POST /v1/list", secret).status_code == 200
@@ -125,7 +132,7 @@ def test_leaving_a_denied_group_and_being_enabled_ask_too(office, admin):
     assert "The user was disabled" in admin.act(at("user", name="p03"), "disable").text
     asked = admin.act(at("user", name="p03"), "enable")
     assert "This widens access" in asked.text and office.ok("user", "show", "p03")["disabled"]
-    assert "The user was enabled" in admin.act(str(asked.url), "go_on").text
+    assert "The user was enabled" in agree(admin, asked).text
     assert "Disable yourself" in admin.act(at("user", name="root"), "disable").text
 
 
@@ -144,7 +151,7 @@ def test_reopening_shows_who_gains(office, admin):
     assert "Reopen" in admin.get(at("access", id="memo")).text
     asked = admin.act(at("access", id="memo"), "reopen", document="memo")
     assert "p00" in asked.text and "memo" not in office.listed("p00")
-    admin.act(str(asked.url), "go_on")
+    agree(admin, asked)
     assert "memo" in office.listed("p00")
 
 
@@ -206,3 +213,26 @@ def test_other_roles_are_refused_and_odd_addresses_fail_gently(office, admin):
                     assert shown.status_code < 500 and HOSTILE not in shown.text
         assert reader.act(TOUR["change"], "go_on").status_code == 403
     assert "group:staff" not in office.ok("group", "show", "hr")["members"]
+
+
+def test_an_answer_counts_only_for_the_gains_that_were_shown(office, admin):
+    office.ok("group", "add", "newcomers", "user:new1")
+    asked = admin.act(TOUR["group"], "add", group="hr", who="group:newcomers")
+    office.ok("group", "add", "newcomers", "user:new2")
+    again = agree(admin, asked)
+    assert "Nothing was changed" in again.text and "new2" in again.text and PAY not in office.listed("new2")
+    agree(admin, again)
+    assert PAY in office.listed("new2")
+    office.ok("group", "remove", "hr", "group:newcomers")
+
+
+@pytest.mark.parametrize("who", ["p01, p02", "张 三，李四"])
+def test_two_names_are_never_taken_for_one(office, admin, who):
+    assert "Give each on its own" in admin.act(at("blocks"), "block", kind="user", who=who, document=PAY).text
+    assert admin.act(at("user", name="p01"), "add", from_user="1", who="user:p01", group="hrr").status_code == 422
+
+
+def test_a_key_limited_to_folders_is_led_only_to_pages_that_it_opens(office, admin):
+    with Client(admin.url, office.key("--user", "desk", "--role", "administrator", "--path", "docs")) as limited:
+        menu = limited.get("/console", follow_redirects=True).text.partition('class="menu"')[2].partition("</nav>")[0]
+        assert [limited.get(link).status_code for link in re.findall(r'href="([^"]+)"', menu)] == [200] * 3

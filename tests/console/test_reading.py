@@ -247,3 +247,25 @@ def test_a_change_is_marked_by_character_in_chinese_and_never_hidden_by_renderin
     ]
     assert "<ins>**</ins>" in words.compared("Never run.", "**Never** run.")[0][1]
     assert "<ins>b</ins>" in words.compared("[Pay](https://a.invalid) now", "[Pay](https://b.invalid) soon")[1][1]
+
+
+@pytest.mark.parametrize("path", ["a.docx", "a.TXT"])
+def test_text_that_was_not_written_as_markdown_is_shown_as_it_is(path):
+    lines = [
+        "- 500 is the balance",
+        "> 100 units",
+        r"\\fs1\hr\_forms\.config",
+        "*.tmp and *.bak, 5*w*h",
+        "[name][date]",
+    ]
+    text = "\n\n".join([*lines, "type <s> &amp; __cause__", "try:\n    value = 1\n # remark"])
+    shown = unescape(re.sub("<[^>]+>", "", str(prose.rendered(text, path)).replace("</p><p", "</p>\n\n<p")))
+    assert shown == text
+
+
+def test_a_converted_table_is_one_and_its_sheet_is_named_once():
+    text = "# Fees\n\n## Late\n\n| Item | Fee |\n|---|---|\n| a\\|*b* | ~~8~~ 9 |"
+    assert prose.rendered(text, "a.xlsx", ["Fees"]) == (
+        '<p class="heading">Late</p><table tabindex="0"><tr><th>Item</th><th>Fee</th></tr>'
+        "<tr><td>a|*b*</td><td><s>8</s> 9</td></tr></table>"
+    )

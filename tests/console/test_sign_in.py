@@ -128,6 +128,8 @@ def test_roles_come_from_groups_and_go_with_them(site, company):
             "ida": [True, False, True, False],
             "tim": [True, False, False, True],
         }
+        explained = clients["mei"].get("/console/access?id=cabinet&user=lin").text
+        assert "their token decides" in explained and "last stated group:staff" in explained
         # The viewer's own groups are neither lent to the one whom they view as, nor held against them.
         assert SECRET in clients["tim"].get("/console/search?q=cabinet+key&as=kim").text
         site.ok("group", "add", "it admins", "user:ann")

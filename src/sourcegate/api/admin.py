@@ -323,6 +323,7 @@ class Explanation(Verdict):
     versions: list[VersionVerdict]
     seen: bool | None = Field(description="Whether anything has named the user. A key with paths is not told.")
     suggestion: str | None
+    by_token: bool = Field(False, description="They last came with a token's groups, which are not counted here.")
     notes: list[str]
 
 

@@ -105,7 +105,8 @@ class Session:
         with self.store.catalog.write(_SESSIONS) as db:
             sessions.remove(db, self.token or "")
             token = sessions.create(db, sessions.Session(expires, False, _dumped(new.credentials), None), now)
-            self.store.journal.record_change(db, credential.identity, "sign_in", {"with": credential.kind})
+            detail = {"with": credential.kind, "credential": credential.identity.limits()}
+            self.store.journal.record_change(db, credential.identity, "sign_in", detail)
         self.token, self.expires, self.credentials, self.roles = token, expires, new.credentials, new.roles
 
     def _save(self, db: Connection) -> None:

@@ -1,13 +1,18 @@
 """A document's Markdown as a person would see it, and inert: nothing in it runs, loads or takes a style."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import nh3
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+
+from sourcegate.api.reading import Evidence
+from sourcegate.doors.console import converted
+from sourcegate.prompt.render import as_read
+from sourcegate.text.formats.kinds import CONVERTERS, IMAGES
 
 # fmt: off
 _KEPT = {
@@ -29,6 +34,8 @@ _CLEANER = nh3.Cleaner(
     url_relative="deny",
     link_rel="noopener noreferrer nofollow",
 )
+TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
+"""In what is rendered here."""
 _OPENER = re.compile(r"<(?:/?([A-Za-z][A-Za-z0-9]*)(?=[\s/>]))?")
 # Text is escaped once it is clean, so each of these is a tag.
 _HEADING = re.compile(r"<(/?)h[1-6]>")
@@ -71,10 +78,19 @@ for _kind, _rule in _RULES.items():
     _MARKDOWN.add_render_rule(_kind, _rule)
 
 
-def rendered(markdown: str, as_typed: bool = False) -> Markup:
-    """With `as_typed` each line stays a line, as in a text file."""
-    markdown = re.sub(r"(?<=\S)\r?\n(?=[ \t]*\S)", "  \n", markdown) if as_typed else markdown
-    html = _MARKDOWN.render(_TIMES.sub(_STAND_IN, markdown)).replace(_STAND_IN, "*")
+def of(passage: Evidence) -> Markup:
+    """Without its own headings, which stand above it on every page."""
+    return rendered(as_read(passage), passage.path, (passage.title, *passage.headings))
+
+
+def rendered(text: str, path: str = "", above: Collection[str] = ()) -> Markup:
+    """`path` is its file's. Only a Markdown file, or a record, was written with markup in mind."""
+    suffix = "." + path.rpartition(".")[2].lower()
+    if suffix in (".txt", ".text"):
+        return Markup('<p class="text">{}</p>').format(text)
+    if suffix in (*CONVERTERS, *IMAGES):
+        return converted.rendered(text, above)
+    html = _MARKDOWN.render(_TIMES.sub(_STAND_IN, text)).replace(_STAND_IN, "*")
     html = _WITHOUT_TARGET.sub(r"\1", _CLEANER.clean(html))
     html = _HEADING.sub(lambda tag: "</p>" if tag[1] else '<p class="heading">', html)
     # What may scroll sideways must be within reach of the keyboard.

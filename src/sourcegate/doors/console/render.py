@@ -13,7 +13,6 @@ from markupsafe import Markup, escape
 from sourcegate.doors.console import messages, prose
 from sourcegate.doors.console.language import term, translate
 from sourcegate.gateway.sessions import ROLES
-from sourcegate.prompt.render import as_read
 
 
 def with_query(path: str, /, **query: object) -> str:
@@ -62,7 +61,7 @@ def _environment(language: str, root: str) -> Environment:
         breakable=breakable,
         labelled=labelled,
         prose=prose.rendered,
-        as_read=as_read,
+        passage=prose.of,
         indented=partial(json.dumps, indent=2, ensure_ascii=False),
     )
     return environment

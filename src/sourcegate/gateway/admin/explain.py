@@ -7,19 +7,21 @@ from sourcegate.acl.rules import Refusal, Rule, Rules, in_words, place_refusal, 
 from sourcegate.api.admin import BlockInfo, Cause, Check, Explanation, Origin, Readers, Verdict, VersionVerdict
 from sourcegate.api.principals import EVERYONE
 from sourcegate.api.syncing import duration
-from sourcegate.catalog import chunks, dates
+from sourcegate.catalog import chunks, dates, log
 from sourcegate.catalog.database import Connection
-from sourcegate.catalog.encoding import load_rules
+from sourcegate.catalog.encoding import load, load_rules
 from sourcegate.catalog.lifecycle.coverage import closures, covering
 from sourcegate.catalog.lifecycle.timeline import current, order
 from sourcegate.catalog.places import places_of
 from sourcegate.catalog.rows import Version
-from sourcegate.gateway.admin.names import Names, doubts
+from sourcegate.gateway.admin.names import MOST_NOTES, Names, doubts
 from sourcegate.gateway.admin.origins import conditions, described, info_of
 from sourcegate.identity import readers
 from sourcegate.identity.caller import Obstacles, caller_of, why_disabled
 from sourcegate.identity.identity import Identity
 from sourcegate.identity.people import People
+
+RECENT_ENTRIES = 20
 
 
 def _parts(db: Connection, version: Version, closure: Rules) -> tuple[Rules, list[Rules]]:
@@ -53,6 +55,8 @@ def explain(db: Connection, tenant: str, user: str, editions: list[Version], nam
     shown = current(editions, now)
     summary = verdicts[shown.id].model_dump(include=set(Verdict.model_fields))
     seen = names.is_known(f"user:{user}") if names else None
+    claimed = ", ".join(_claimed_groups(db, tenant, user)[:MOST_NOTES]) if names else ""
+    token = f"Their provider's token last stated {claimed}, which can decide otherwise than the directory does."
     return Explanation(
         **summary,
         user=user,
@@ -60,8 +64,17 @@ def explain(db: Connection, tenant: str, user: str, editions: list[Version], nam
         versions=list(verdicts.values()),
         seen=seen,
         suggestion=names.closest(f"user:{user}") if names and not seen else None,
-        notes=judge.doubts,
+        by_token=bool(claimed),
+        notes=[*judge.doubts, *[token] * bool(claimed)],
     )
+
+
+def _claimed_groups(db: Connection, tenant: str, user: str) -> list[str]:
+    """As the last of their recent requests that had any."""
+    for entry in reversed(log.selected(db, tenant, RECENT_ENTRIES, users=[user])):
+        if groups := load(entry.detail).get("credential", {}).get("groups"):
+            return list(groups)
+    return []
 
 
 def who(db: Connection, tenant: str, editions: list[Version]) -> Readers:

@@ -49,3 +49,5 @@ class Page(NamedTuple):
     """The menu lists the pages whose `facts` have the name of their tab."""
     actions: tuple[Action, ...] = ()
     """A form posts to its page's address, and names one of these functions in the field `do`."""
+    within_paths: bool = False
+    """It stands for its tab where the administrator's key is limited to folders."""

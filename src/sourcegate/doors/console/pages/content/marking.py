@@ -8,19 +8,17 @@ from rapidfuzz.fuzz import partial_ratio_alignment
 
 from sourcegate.api.reading import Evidence
 from sourcegate.doors.console import prose
-from sourcegate.prompt.render import as_read
 
-_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
 _UNSEEN_LETTERS = re.compile("[\U000e0020-\U000e007e]+")
 
 
 def marked(passage: Evidence, span: tuple[int, int]) -> Markup:
     """The sentence is found again by its letters after rendering, since a mark in the Markdown could break a table."""
-    parts = _TAG.split(prose.rendered(as_read(passage), passage.path.lower().endswith((".txt", ".text"))))
+    parts = prose.TAG.split(prose.of(passage))
     texts = [unescape(text) for text in parts[::2]]
     seen = "".join(texts)
     places = [at for at, char in enumerate(seen) if char.isalnum()]
-    sentence = unescape(_TAG.sub("", prose.rendered(passage.text[slice(*span)])))
+    sentence = unescape(prose.TAG.sub("", prose.rendered(passage.text[slice(*span)], passage.path)))
     found = partial_ratio_alignment("".join(filter(str.isalnum, sentence)), "".join(seen[at] for at in places))
     if found and found.dest_start < found.dest_end:
         start, end = places[found.dest_start], places[found.dest_end - 1] + 1

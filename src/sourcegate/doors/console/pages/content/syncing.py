@@ -34,7 +34,7 @@ def source(visit: Visit) -> Facts:
 
 
 def force(visit: Visit) -> Facts:
-    """The question before a refusal is overruled, with what a dry run says would follow."""
+    """What a dry run says that a sync would do, and the question before a refusal is overruled."""
     one = _detail(visit, part="runs").source
     task = visit.task("sync", _rehearsal(one.name))
     rows = task.reply.preview if task and task.reply else []

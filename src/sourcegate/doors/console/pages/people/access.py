@@ -2,7 +2,7 @@
 
 from sourcegate.api.errors import NotFound
 from sourcegate.doors.console.forms import BadFields, blame
-from sourcegate.doors.console.pages.page import Facts, Notice, Shown
+from sourcegate.doors.console.pages.page import Facts, Notice
 from sourcegate.doors.console.pages.people.changes import attempt
 from sourcegate.doors.console.pages.people.fields import listed, principals, sliced
 from sourcegate.doors.console.pages.people.waiting import fresh
@@ -44,11 +44,11 @@ def block(visit: Visit) -> Notice:
     return Notice("people_done_block" if done.changed else "people_no_change", notes=done.notes)
 
 
-def unblock(visit: Visit) -> Notice | Shown:
+def unblock(visit: Visit) -> Notice:
     typed = visit.typed
     return attempt(visit, "unblock", typed.get("back", ""), principal=typed.get("who"), document=typed.get("place"))
 
 
-def reopen(visit: Visit) -> Notice | Shown:
+def reopen(visit: Visit) -> Notice:
     name = visit.typed.get("document")
     return attempt(visit, "reopen", with_query("/console/access", id=name), document=name)

@@ -1,5 +1,6 @@
 """What several of these pages' forms and lists have in common."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -12,7 +13,7 @@ T = TypeVar("T")
 
 
 def principals(typed: Mapping[str, str]) -> list[str]:
-    """From the fields `kind` and `who`. A name that says its own kind may be one of several."""
+    """From the fields `kind` and `who`. There may be several."""
     kind, name = typed.get("kind", ""), typed.get("who", "").strip()
     if kind == EVERYONE and name:
         raise BadFields({"who": "Everyone has no name. Leave this empty, or choose a user or a group."})
@@ -21,7 +22,11 @@ def principals(typed: Mapping[str, str]) -> list[str]:
     if not name:
         raise BadFields({"who": "Fill this in."})
     with blame("who"):
-        return split_typed(name, is_item=True) if fold(name).startswith(("user:", "group:")) else [f"{kind}:{name}"]
+        if fold(name).startswith(("user:", "group:")):
+            return split_typed(name, is_item=True)
+        # A user's name seldom has a comma, unless it is a directory's: CN=a,OU=b. A group's often has.
+        several = re.split(r"[,;，；、]" if kind == "user" and "=" not in name else r"[;，；、]", name)
+        return [f"{kind}:{one.strip()}" for one in several if one.strip()] or [f"{kind}:{name}"]
 
 
 def listed(visit: Visit, operation: str, **fields: object) -> Any:

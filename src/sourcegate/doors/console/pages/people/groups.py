@@ -37,6 +37,8 @@ def add(visit: Visit) -> Notice | Shown:
     """From a group's page, or from a user's."""
     members = "\n".join(principals(visit.typed))
     with blame("group" if "from_user" in visit.typed else "who", members="who"):
+        if "from_user" in visit.typed:  # Its name was typed, and a slip must not make a group.
+            visit.ask("group_members", group=visit.typed.get("group"), limit=1)
         return attempt(visit, "group_add", _back(visit), group=visit.typed.get("group"), members=members)
 
 

@@ -57,8 +57,8 @@ def _compared(change: Change) -> Compared:
     quoted = change.new or change.old
     assert quoted is not None
     if old and new and old != new:
-        return Compared(change, quoted, words.compared(old, new))
-    text = prose.rendered(new or old or "")
+        return Compared(change, quoted, words.compared(old, new, quoted.path))
+    text = prose.rendered(new or old or "", quoted.path)
     return Compared(change, quoted, [(None, text) if new else (text, None)])
 
 

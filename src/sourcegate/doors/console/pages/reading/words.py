@@ -10,13 +10,12 @@ from sourcegate.doors.console import prose
 
 # Chinese has no spaces, so each of its characters counts as a word.
 _WORD = re.compile(r"[^\W\u3400-\u9fff]+|\s+|.", re.DOTALL)
-_TAG = re.compile(r'(<(?:[^>"]|"[^"]*")*>)')
 _TARGET = re.compile(r"\]\([^)\s]*")
 
 
-def compared(old: str, new: str) -> list[tuple[Markup, Markup]]:
+def compared(old: str, new: str, path: str = "") -> list[tuple[Markup, Markup]]:
     """As a person sees them; and as written, where that would hide a change of emphasis or of a link's target."""
-    seen = _Side(prose.rendered(old)), _Side(prose.rendered(new))
+    seen = _Side(prose.rendered(old, path)), _Side(prose.rendered(new, path))
     written = (_Side(Markup('<p class="text">{}</p>').format(side)) for side in (old, new))
     if seen[0].words == seen[1].words:
         return [_marked(*written)]
@@ -34,7 +33,7 @@ def _marked(old: "_Side", new: "_Side") -> tuple[Markup, Markup]:
 
 class _Side:
     def __init__(self, html: str) -> None:
-        parts = _TAG.split(html)
+        parts = prose.TAG.split(html)
         self._tags, self._texts = [*parts[1::2], ""], [_WORD.findall(unescape(text)) for text in parts[::2]]
         self.words = [word for text in self._texts for word in text if not word.isspace()]
 
