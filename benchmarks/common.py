@@ -149,7 +149,7 @@ class Client:
 
 @contextmanager
 def serving(arguments):
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
             port = next(found[1] for line in process.stderr if (found := re.search(r"http://127.0.0.1:(\d+)", line)))
             threading.Thread(target=process.stderr.read, daemon=True).start()  # A full pipe would stop the server.

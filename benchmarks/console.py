@@ -96,7 +96,7 @@ def main():
                 organisation.fill(store, args.data, Path(scratch), args.documents, args.entries)
             add_policy(store, args.data)
             with store.catalog.read() as db:
-                often = most_served(db, "default", None, 1)[0].document
+                often = most_served(db, "default", 0, 1)[0].document
         question = common.questions(args.data, 1)[0].replace(" ", "+")
         common.table(("Page", "First visit, ms", "Later, median ms"), measure(str(folder), question, often))
 

@@ -28,8 +28,16 @@ TRUE_STARTS = {
     "保守国家秘密法/保守国家秘密法(2024-02-27).md": "2024-05-01",
     "全国年节及纪念日放假办法/全国年节及纪念日放假办法(2024-11-10).md": "2025-01-01",
 }
-LONGEST = ["*-corporate-*", "*-developer-*", "*-sponsors-*", "*-additional-*", "*-privacy-*", "*诉讼法", "*运输条例"]
-"""Families that no question is about, and that would take most of the time to embed."""
+ASKED = (
+    "github-terms-of-service",
+    "dmca",
+    "github-subprocessors",
+    "公司法",
+    "全国年节",
+    "行政复议法",
+    "保守国家秘密法",
+)
+"""How the names begin of the families that a question is about. The others would only take time to embed."""
 
 
 def rows(file):
@@ -39,7 +47,8 @@ def rows(file):
 
 def index_with(site, folder, *rules):
     file = site.root / f"{folder.name}.yaml"
-    file.write_text(json.dumps({"exclude": ["SOURCE.md", "*.tsv", *LONGEST], "rules": rules}, ensure_ascii=False))
+    unasked = [one.name for one in folder.iterdir() if one.is_dir() and not one.name.startswith(ASKED)]
+    file.write_text(json.dumps({"exclude": ["SOURCE.md", "*.tsv", *unasked], "rules": rules}, ensure_ascii=False))
     return site.ok("index", folder, "--rules", file)
 
 

@@ -66,7 +66,7 @@ def test_tallies_follow_the_log_and_the_migration_makes_the_same(either_site):
 
     with opened(site) as store, store.catalog.write() as db:
         recent = dates.start_of("2030-01-03", store.catalog.zone)
-        assert [one[:2] for one in tallies.most_served(db, "default", None, 1)] == [("docs/wages.md", 4)]
+        assert [one[:2] for one in tallies.most_served(db, "default", 0, 1)] == [("docs/wages.md", 4)]
         assert [one.times for one in tallies.most_served(db, "default", recent, 5)] == [2, 1]
         kept = tables(db)
         for dropped in (*(f"TABLE {table}" for table in TALLIES), "INDEX ix_entry_selection", "INDEX ix_entry_action"):

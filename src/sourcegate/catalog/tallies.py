@@ -15,8 +15,6 @@ from sourcegate.catalog.tables.log import deliveries, entry_counts, served_count
 
 HOUR = 3600 * 1000
 DAY = 24 * HOUR
-EVER = -1
-"""In place of a day: the whole log."""
 
 
 class Delivery(NamedTuple):
@@ -82,12 +80,12 @@ class MostServed(NamedTuple):
     last: int
 
 
-def most_served(db: Connection, tenant: str, since: int | None, limit: int) -> list[MostServed]:
+def most_served(db: Connection, tenant: str, since: int, limit: int) -> list[MostServed]:
     """From the start of the UTC day of `since`. A document that has moved is counted under its id of today."""
     day, name = served_counts.c.day, served_counts.c.document
     logged = (
         select(name, func.sum(served_counts.c.times).label("times"), func.max(served_counts.c.last).label("last"))
-        .where(served_counts.c.tenant == tenant, day == EVER if since is None else day >= max(0, since // DAY))
+        .where(served_counts.c.tenant == tenant, day >= since // DAY)
         .group_by(name)
         .subquery()
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sourcegate.catalog.encoding import dump, load
-from sourcegate.catalog.tallies import DAY, EVER, HOUR, Delivery, Derived
+from sourcegate.catalog.tallies import DAY, HOUR, Delivery, Derived
 
 VIEWER = "console:"
 """In the entry of a view-as, the agent is this and the viewer's name."""
@@ -32,7 +32,7 @@ def derive(entry: Mapping[str, Any]) -> Derived:
     return Derived(
         at,
         (at // HOUR, entry["action"], entry["outcome"]),
-        [(day, document) for document in documents for day in (EVER, at // DAY)],
+        [(at // DAY, document) for document in documents],
         [
             Delivery(version, user or "", agent or "", entry["seq"], viewed, dump(own))
             for version, own in passages.items()

@@ -77,7 +77,7 @@ class ServedCount(SQLModel, table=True):
 
     tenant: str = Field(primary_key=True)
     day: int = Field(primary_key=True, sa_type=BigInteger)
-    """Since 1970, or -1 for the whole log."""
+    """Since 1970."""
     document: str = Field(primary_key=True)
     times: int = Field(sa_type=BigInteger)
     last: int = Field(sa_type=BigInteger)

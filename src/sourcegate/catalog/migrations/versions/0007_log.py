@@ -12,7 +12,7 @@ from alembic import op
 revision = "0007"
 down_revision = "0006"
 
-HOUR, DAY, EVER = 3_600_000, 86_400_000, -1
+HOUR, DAY = 3_600_000, 86_400_000
 BATCH = 20_000
 TYPES: dict[str, Any] = dict.fromkeys(("hour", "day", "times", "last", "seq", "version"), sa.BigInteger)
 TYPES["viewed"] = sa.Boolean
@@ -77,9 +77,8 @@ def _tally(db: sa.Connection, tenant: str, batch: Sequence[Any]) -> None:
             for version, own in passages.items():
                 given.append((tenant, version, user or "", agent or "", viewed, seq, orjson.dumps(own).decode()))
             for document in () if viewed else {one["document"] for one in served}:
-                for key in ((EVER, document), (at // DAY, document)):
-                    times[key] += 1
-                    last[key] = at
+                times[at // DAY, document] += 1
+                last[at // DAY, document] = at
     _insert(db, "unsorted", given)
     _insert(
         db,
