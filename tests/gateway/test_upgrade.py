@@ -10,14 +10,11 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import MetaData, create_engine
+from sqlalchemy import create_engine
 
-from sourcegate.catalog.database import MIGRATIONS
-from sourcegate.catalog.packing import unpack as unpack_entry
 from sourcegate.gateway.store import Store
 from sourcegate.settings import load_settings
+from tests.store_formats import fill_format, rewind
 from tests.support import comparable
 
 FIXTURE = Path(__file__).with_name("reopened")
@@ -29,19 +26,6 @@ def unpack(name, folder):
     folder.mkdir(exist_ok=True)
     (folder / name).write_bytes(lzma.decompress((FIXTURE / f"{name}.xz").read_bytes()))
     return folder / name
-
-
-def fill_format(db, revision, rows_of):
-    """An empty database gets the released migrations up to that one, and then its rows."""
-    config = Config(attributes={"connection": db})
-    config.set_main_option("script_location", str(MIGRATIONS))
-    command.upgrade(config, revision)
-    (tables := MetaData()).reflect(db)
-    for table in tables.sorted_tables:
-        if table.name != "alembic_version" and (rows := rows_of(table)):
-            db.execute(table.insert(), rows)
-    for name in ("version", "chunk", "tag") if db.dialect.name == "postgresql" else ():
-        db.exec_driver_sql(f"SELECT setval(pg_get_serial_sequence('{name}', 'id'), max(id)) FROM {name}")
 
 
 def into_postgresql(catalog):
@@ -112,14 +96,6 @@ def test_chunks_of_format_0002_learn_their_places(either_site):
     before = comparable(site.ok("read", "nodes", "--as", "ann"))
     assert [one["text"][:5] for one in before["evidence"]] == ["Stop ", "Prune"]
     with closing(Store(load_settings(str(site.store)))) as store, store.catalog.write() as db:
-        (tables := MetaData()).reflect(db)
-        rows = {name: db.execute(table.select()).mappings().all() for name, table in tables.tables.items()}
-        rows["log_entry"] = [
-            {**row, **{part: unpack_entry(row[part]) for part in ("reply", "detail")}} for row in rows["log_entry"]
-        ]
-        tables.drop_all(db)
-        fill_format(
-            db, "0002", lambda table: [{one.name: row[one.name] for one in table.c} for row in rows[table.name]]
-        )
+        rewind(db, "0002")
     assert comparable(site.ok("read", "nodes", "--as", "ann")) == before
     site.ok("audit", "verify")

@@ -5,17 +5,15 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
-from importlib import import_module
 
 import pytest
 import time_machine
-from alembic.migration import MigrationContext
-from alembic.operations import Operations
 
 from sourcegate.catalog import dates, tallies
 from sourcegate.gateway.store import Store
 from sourcegate.provenance.log import Event
 from sourcegate.settings import load_settings
+from tests.store_formats import rewind
 from tests.support import Site, stored_bytes
 
 PAY = "# Pay\nThe zebracorn salary is 90,000 a year."
@@ -69,10 +67,8 @@ def test_tallies_follow_the_log_and_the_migration_makes_the_same(either_site):
         assert [one[:2] for one in tallies.most_served(db, "default", 0, 1)] == [("docs/wages.md", 4)]
         assert [one.times for one in tallies.most_served(db, "default", recent, 5)] == [2, 1]
         kept = tables(db)
-        for dropped in (*(f"TABLE {table}" for table in TALLIES), "INDEX ix_entry_selection", "INDEX ix_entry_action"):
-            db.exec_driver_sql(f"DROP {dropped}")
-        with Operations.context(MigrationContext.configure(db)):
-            import_module("sourcegate.catalog.migrations.versions.0007_log").upgrade()
+        rewind(db, "0005")
+    with opened(site) as store, store.catalog.read() as db:
         assert tables(db) == kept
     site.ok("audit", "verify")
 

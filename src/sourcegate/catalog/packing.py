@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Dialect, LargeBinary, String, TypeDecorator
 
 _DEFLATED = b"\1"
-"""No JSON starts with it. Entries from before store format 0006 are plain."""
+"""No JSON starts with it. Entries from before store format 0007 are plain."""
 # What most entries share. Stored entries can't be read without it: a new one needs a new first byte.
 _DICTIONARY = (
     b'{"reason":"documents":["published":[["listed":["omitted":["key":"trace_id":"limit":"filter":{"path":["as_of":'

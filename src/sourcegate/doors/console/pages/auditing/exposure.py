@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from sourcegate.api.errors import NotFound
 from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts
+from sourcegate.doors.console.pages.paging import pages_for
 from sourcegate.doors.console.visit import Visit
 
 
@@ -18,6 +19,6 @@ def exposure(visit: Visit) -> Facts:
         if not facts["exposure"]:
             facts["found"] = visit.ask("find_ids", part=asked.get("part", name), **paging)
         total = facts["exposure"].total_people if facts["exposure"] else facts["found"].total
-        facts["pages"] = max(1, -(-total // PAGE_SIZE))
+        facts["pages"] = pages_for(total)
         facts["page"] = min(int(float(asked.get("page") or 1)), facts["pages"] + 1)
     return facts

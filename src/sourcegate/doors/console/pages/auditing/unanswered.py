@@ -2,7 +2,8 @@
 
 from sourcegate.api.audit import Period, Question, Unanswered
 from sourcegate.doors.console.forms import request_of
-from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts, Notice
+from sourcegate.doors.console.pages.page import Facts, Notice
+from sourcegate.doors.console.pages.paging import page_of
 from sourcegate.doors.console.tasks import Task
 from sourcegate.doors.console.visit import Visit
 
@@ -53,13 +54,4 @@ def _shown(visit: Visit, found: Unanswered) -> Facts:
     """The list or, by the number of its first entry, one question."""
     wanted = visit.asked.get("question")
     chosen: Question | None = next((one for one in found.questions if str(one.first_seq) == wanted), None)
-    rows = chosen.entries if chosen else found.questions
-    pages, typed = max(1, -(-len(rows) // PAGE_SIZE)), visit.asked.get("page", "")
-    page = min(max(1, int(typed)), pages) if typed.isdecimal() and len(typed) < 9 else 1
-    return {
-        "found": found,
-        "chosen": chosen,
-        "rows": rows[(page - 1) * PAGE_SIZE :][:PAGE_SIZE],
-        "page": page,
-        "pages": pages,
-    }
+    return {"found": found, "chosen": chosen, **page_of(visit, chosen.entries if chosen else found.questions)}

@@ -9,8 +9,8 @@ from sourcegate.api.errors import NotFound
 from sourcegate.api.reading import Passage
 from sourcegate.api.review import Quote
 from sourcegate.doors.console.pages.content.marking import marked, revealed
-from sourcegate.doors.console.pages.content.paging import pages_for
 from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts, Notice, Shown
+from sourcegate.doors.console.pages.paging import pages_for
 from sourcegate.doors.console.visit import Visit
 
 CONFLICTS, FLAGS = 5, 10

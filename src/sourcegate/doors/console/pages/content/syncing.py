@@ -1,8 +1,8 @@
 """Sources and directories: how they stand, and syncing them now."""
 
 from sourcegate.api.syncing import SourceDetail
-from sourcegate.doors.console.pages.content.paging import page_of, pages_for
 from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts, Notice, Shown
+from sourcegate.doors.console.pages.paging import page_of, pages_for
 from sourcegate.doors.console.render import with_query
 from sourcegate.doors.console.visit import Visit
 

@@ -3,8 +3,9 @@
 from sourcegate.api.errors import NotFound
 from sourcegate.doors.console.forms import BadFields, blame
 from sourcegate.doors.console.pages.page import Facts, Notice
+from sourcegate.doors.console.pages.paging import page_of
 from sourcegate.doors.console.pages.people.changes import attempt
-from sourcegate.doors.console.pages.people.fields import listed, principals, sliced
+from sourcegate.doors.console.pages.people.fields import listed, principals
 from sourcegate.doors.console.pages.people.waiting import fresh
 from sourcegate.doors.console.render import with_query
 from sourcegate.doors.console.visit import Visit
@@ -22,7 +23,7 @@ def access(visit: Visit) -> Facts:
         with visit.checking("user"):
             explained = visit.ask("explain", user=typed, document=name)
     found = None if task.running else task.reply
-    shown = sliced(visit, found.users if found else (), NAMES)
+    shown = page_of(visit, found.users if found else (), NAMES)
     return {"found": found, "explained": explained, "refresh": not found, **shown}
 
 

@@ -10,8 +10,8 @@ from sourcegate.api.errors import NotFound
 from sourcegate.doors.console import browser
 from sourcegate.doors.console.forms import BadFields, request_of
 from sourcegate.doors.console.pages.page import Facts, Notice
+from sourcegate.doors.console.pages.paging import page_of
 from sourcegate.doors.console.pages.people import secrets
-from sourcegate.doors.console.pages.people.fields import sliced
 from sourcegate.doors.console.pages.people.waiting import come_back_for, fresh
 from sourcegate.doors.console.render import with_query
 from sourcegate.doors.console.visit import Visit
@@ -44,7 +44,7 @@ def change(visit: Visit) -> Facts:
     request = _request(name, visit.asked)
     task = fresh(visit, "preview", limit=MOST_LISTED, **{name: request})
     gains, back = None if task.running else task.reply, browser.local(visit.asked.get("back"))
-    shown = sliced(visit, gains.gains if gains else (), ROWS)
+    shown = page_of(visit, gains.gains if gains else (), ROWS)
     return {
         "name": name,
         "request": request,

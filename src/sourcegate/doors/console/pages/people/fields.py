@@ -1,15 +1,13 @@
 """What several of these pages' forms and lists have in common."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 from sourcegate.api.principals import EVERYONE, fold, split_typed
 from sourcegate.doors.console.forms import BadFields, blame
-from sourcegate.doors.console.pages.page import PAGE_SIZE, Facts
+from sourcegate.doors.console.pages.page import PAGE_SIZE
 from sourcegate.doors.console.visit import Visit
-
-T = TypeVar("T")
 
 
 def principals(typed: Mapping[str, str]) -> list[str]:
@@ -36,10 +34,3 @@ def listed(visit: Visit, operation: str, **fields: object) -> Any:
         if any(wanted.values()):
             return visit.ask(operation, limit=PAGE_SIZE, **wanted, **fields)
     return visit.ask(operation, limit=PAGE_SIZE, **fields)
-
-
-def sliced(visit: Visit, rows: Sequence[T], size: int = PAGE_SIZE) -> Facts:
-    """The page that the address asks for, or the nearest that there is."""
-    asked, pages = visit.asked.get("page", ""), max(-(-len(rows) // size), 1)
-    page = min(max(int(asked[:9]), 1), pages) if asked.isascii() and asked.isdigit() else 1
-    return {"rows": rows[(page - 1) * size : page * size], "page": page, "pages": pages}

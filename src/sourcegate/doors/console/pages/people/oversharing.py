@@ -2,7 +2,7 @@
 
 from sourcegate.api.access import MOST_ROWS
 from sourcegate.doors.console.pages.page import Facts, Notice
-from sourcegate.doors.console.pages.people.fields import sliced
+from sourcegate.doors.console.pages.paging import page_of
 from sourcegate.doors.console.pages.people.waiting import about, fresh
 from sourcegate.doors.console.visit import Visit
 
@@ -23,7 +23,7 @@ def oversharing(visit: Visit) -> Facts:
     shown = visit.asked.get("list", "")
     if shown not in LISTS:
         shown = LISTS[0 if found and found.sensitive else 1]
-    rows = sliced(visit, getattr(found, shown) if found else (), ROWS)
+    rows = page_of(visit, getattr(found, shown) if found else (), ROWS)
     return {"found": found, "shown": shown, "refresh": running, "today": today, "most": MOST_ROWS, **rows}
 
 

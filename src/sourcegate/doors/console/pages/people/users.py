@@ -2,8 +2,9 @@
 
 from sourcegate.api.errors import NotFound
 from sourcegate.doors.console.pages.page import Facts, Notice, Shown
+from sourcegate.doors.console.pages.paging import page_of
 from sourcegate.doors.console.pages.people.changes import attempt
-from sourcegate.doors.console.pages.people.fields import listed, sliced
+from sourcegate.doors.console.pages.people.fields import listed
 from sourcegate.doors.console.render import with_query
 from sourcegate.doors.console.visit import Visit
 
@@ -22,7 +23,7 @@ def user(visit: Visit) -> Facts:
         raise NotFound("This address names no user. Choose one from the list.")
     found = visit.ask("user_show", user=visit.asked["name"])
     keys = [key for one in found.keys for key in visit.ask("key_list", find=one).keys]
-    return {"found": found, "keys": keys, **sliced(visit, list(found.groups.items()))}
+    return {"found": found, "keys": keys, **page_of(visit, list(found.groups.items()))}
 
 
 def disable(visit: Visit) -> Notice | Shown:
