@@ -12,6 +12,7 @@ from sourcegate.settings import DEFAULT_MODEL
 pytest.register_assert_rewrite("tests.support", "tests.console.browsing")
 
 from tests import services  # noqa: E402
+from tests.servers.qdrant import QdrantStandIn  # noqa: E402
 from tests.support import Site  # noqa: E402
 
 settings.register_profile(
@@ -64,10 +65,10 @@ def postgres():
 @pytest.fixture
 def qdrant():
     warnings.filterwarnings("ignore", "Api key is used with an insecure connection")
-    standing_in = services.QdrantStandIn(api_key="qdrant-secret")
+    standing_in = QdrantStandIn(api_key="qdrant-secret")
     standing_in.start()
     yield standing_in
-    standing_in.stop()
+    standing_in.close()
 
 
 @pytest.fixture

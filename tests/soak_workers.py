@@ -1,4 +1,4 @@
-"""Two gateways on PostgreSQL and the Qdrant stand-in, under searches, writes and revocations, with both kinds killed.
+"""Two gateways on PostgreSQL and the Qdrant stand-in, under searches, writes and revocations, while each part fails.
 
 python -m tests.soak_workers 600
 """
@@ -21,7 +21,8 @@ import httpx2
 import psutil
 
 from tests import services
-from tests.support import Server, Site
+from tests.servers.qdrant import QdrantStandIn
+from tests.support import Server, Site, eventually
 
 DOCUMENTS = 20
 
@@ -32,6 +33,8 @@ class Soak:
         self.ports = [services.free_port(), services.free_port()]
         self.reader, self.admin = site.key("--user", "ann"), site.key("--user", "root", "--role", "admin")
         self.receipts, self.counts, self.written = [], Counter(), {}
+        self.nodes_only_since = None
+        """When the nodes began to fail, if nothing else is failing."""
         self.closed_at = None
         """When Ann's access was last taken away, or None while she may have it."""
 
@@ -40,14 +43,33 @@ class Soak:
 
     def call(self, client, route, key, **body):
         """None if the request was not acknowledged."""
+        before = self.nodes_only_since
         with suppress(httpx2.TransportError):
             response = client.call(route, key, **body)
             assert response.status_code in (200, 503), response.text
             if response.status_code == 200:
                 return response.json()
+        assert before is None or before != self.nodes_only_since, "a node's failure stopped a request"
         self.counts["refused"] += 1
         time.sleep(0.05)
         return None
+
+    def fail_nodes(self, qdrant, seconds):
+        """Every shard keeps a replica that answers, so no request may be refused meanwhile."""
+        time.sleep(seconds / 4)  # For what was killed to be back.
+        self.nodes_only_since = time.monotonic()
+        faults = {
+            "a node down": [qdrant.fail],
+            "a node cut off": [qdrant.lag],
+            "no quorum": [qdrant.fail, qdrant.fail],
+        }
+        for name, steps in faults.items():
+            for node, step in enumerate(steps, self.counts["kills"]):
+                step(node % len(qdrant.nodes))
+            time.sleep(seconds / 4)
+            qdrant.recover()
+            self.counts[name] += 1
+        self.nodes_only_since = None
 
     def search(self, seed):
         chance = random.Random(seed)
@@ -105,6 +127,7 @@ class Soak:
 def soak(seconds, root, postgres, qdrant):
     """The first worker is killed again and again. The second lives throughout, and its memory is watched."""
     scaled = {"DATABASE_URL": postgres.new_database(), "QDRANT_URL": qdrant.url, "QDRANT_API_KEY": qdrant.api_key}
+    scaled |= {"QDRANT_SHARDS": "4", "QDRANT_REPLICAS": "3"}
     with patch.dict(os.environ, {f"SOURCEGATE_{name}": value for name, value in scaled.items()}), ExitStack() as stack:
         site = Site(root)
         site.ok("group", "add", "staff", "user:ann")
@@ -123,7 +146,7 @@ def soak(seconds, root, postgres, qdrant):
             ]
             try:
                 while time.monotonic() < end and not any(task.done() for task in tasks):
-                    time.sleep(min(20, seconds / 5))
+                    run.fail_nodes(qdrant, min(20, seconds / 5))
                     memory.append(psutil.Process(survivor.process.pid).memory_info().rss // 2**20)
                     if run.counts["kills"] % 2:
                         postgres.crash()
@@ -137,6 +160,7 @@ def soak(seconds, root, postgres, qdrant):
                 run.stopped.set()
         for task in tasks:
             task.result()
+        eventually(lambda: survivor.get("/readyz").json() == {"status": "ok"})
         for document, labels in run.written.items():
             assert labels <= {version["version"] for version in site.ok("history", document, "--as", "ann")["versions"]}
             latest = site.search("notice number", "ann", "--filter", f'{{"path": "{document}"}}')["evidence"][0][
@@ -151,8 +175,8 @@ def soak(seconds, root, postgres, qdrant):
 
 
 if __name__ == "__main__":
-    stand_in = services.QdrantStandIn(api_key="qdrant-secret")
+    stand_in = QdrantStandIn(api_key="qdrant-secret")
     stand_in.start()
     with TemporaryDirectory() as scratch, services.postgres() as database:
         print(soak(int(sys.argv[1]), Path(scratch), database, stand_in))
-    stand_in.stop()
+    stand_in.close()

@@ -66,11 +66,13 @@ def test_the_cluster_settings_reach_the_server(site, scale_out, qdrant, monkeypa
     monkeypatch.setenv("SOURCEGATE_QDRANT_REPLICAS", "2")
     site.publish({"pay.md": PAY})
     (made,) = qdrant.created
-    assert (made.shard_number, made.replication_factor, made.write_consistency_factor) == (6, 2, 2)
+    assert (made.shard_number, made.replication_factor, made.write_consistency_factor) == (6, 2, 1)
+    assert made.hnsw_config.payload_m == 0
     site.ok("reindex")
-    assert (len(qdrant.created), site.texts("salary")) == (2, [PAY])
+    assert (len(qdrant.created), len(qdrant.collections), site.texts("salary")) == (2, 1, [PAY])
     qdrant.version = "1.18.2"
     assert "Upgrade it to 1.19" in site.run("search", "salary", "--as", "ann").err
+    qdrant.version = "1.19.0"
     monkeypatch.setenv("SOURCEGATE_QDRANT_API_KEY", "wrong")
     assert "status 401" in site.run("search", "salary", "--as", "ann").err
 

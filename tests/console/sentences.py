@@ -13,6 +13,8 @@ NEVER_SHOWN = (
     *("doors/mcp/", "doors/http/scim", "doors/http/dify", "doors/http/probes", "gateway/scim/"),
     *("gateway/evaluation/", "gateway/scheduler/alarms", "api/assembly", "prompt/", "telemetry/metrics"),
     *("telemetry/spans", "settings", "catalog/tables/"),
+    *("catalog/conformance", "retrieval/conformance", "retrieval/server/conformance", "identity/conformance"),
+    "gateway/running/doctor",
     # Word lists, patterns and probe texts.
     *("conflicts/amounts/", "conflicts/vocabulary", "conflicts/wording", "conflicts/statement", "conflicts/rivals"),
     *("retrieval/scales", "retrieval/terms", "search/phrasing", "text/instructions", "text/formats/visibility"),

@@ -274,6 +274,16 @@ class Sources(Model):
     sources: list[SourceStatus]
 
 
+IndexState = Literal["ok", "behind", "building", "down"]
+
+
+class IndexStatus(Model):
+    state: IndexState = Field(description="Searches are answered while it is `ok` or `behind`.")
+    cause: str | None
+    failing_since: str | None = Field(description="When Qdrant stopped taking changes.")
+    unwritten: list[str] = Field(description="Documents of which it would not take some passages.")
+
+
 class Status(Model):
     store: str
     model: str
@@ -281,5 +291,6 @@ class Status(Model):
     documents: int
     chunks: int
     log_entries: int
+    index: IndexStatus
     sources: list[SourceStatus]
     directories: list[DirectoryStatus]

@@ -32,7 +32,7 @@ def stay(store: Store, listen: Callable[[Path], AbstractContextManager[object]])
     store.index.ownership.stay(listen)
     with store.index.ownership.attempt() as owned:
         if owned:
-            store.index.level()
+            store.index.open()
 
 
 def maintained(store: Store) -> AbstractContextManager[None]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sourcegate.api import admin as models
 from sourcegate.api import principals, syncing
+from sourcegate.api.doctor import Checkup, Doctor
 from sourcegate.api.errors import Invalid
 from sourcegate.api.report import Report
 from sourcegate.catalog.directories import of_tenant
@@ -19,6 +20,8 @@ from sourcegate.identity.identity import Identity
 from sourcegate.indexing import directories, registration, source
 from sourcegate.settings import DEFAULT_MODEL
 from sourcegate.sources import locations
+
+MOST_TOKEN_CHARACTERS = 2**16
 
 
 class Owner:
@@ -111,3 +114,12 @@ class Owner:
         if request.thorough:
             loaded.reranker.rescore("ready", ["ready"], [1.0])
         return models.Done(changed=True, notes=[f"The models are in {settings.cache}."])
+
+    def doctor(self, request: Doctor) -> Checkup:
+        from sourcegate.gateway.running.doctor import examine
+
+        token = None
+        if request.token_file:
+            with Path(request.token_file).open(errors="replace") as file:
+                token = file.read(MOST_TOKEN_CHARACTERS).strip()
+        return examine(self._store.settings, self._identity.tenant, token)

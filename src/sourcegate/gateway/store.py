@@ -19,6 +19,7 @@ from sourcegate.settings import CATALOG_FILE, DEFAULT_PORT, Settings
 if TYPE_CHECKING:
     from sourcegate.catalog.database import Catalog
     from sourcegate.identity.scope import Scopes
+    from sourcegate.indexing.qdrant.health import Health
 
 ADDRESS_FILE = "address"
 Progress = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
@@ -76,11 +77,11 @@ class Store:
 
         return Scopes()
 
-    def check(self) -> None:
-        """Raises Unavailable unless the catalog and the index answer."""
+    def check(self) -> "Health":
+        """Raises Unavailable unless the catalog answers."""
         with self.catalog.read() as db:
             self.catalog.current_model(db)
-        self.index.check()
+        return self.index.check()
 
     def close(self) -> None:
         self.closing.close()

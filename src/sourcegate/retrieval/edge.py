@@ -40,14 +40,13 @@ class DiskFull(Unavailable):
 class EdgeIndex:
     """Starts empty, at revision 0, if its folder is missing, damaged or that of another catalog or model."""
 
-    keeps_deleted = True
-
     def __init__(self, folder: Path, catalog_id: str, model: str) -> None:
         self._folder, self._catalog_id, self.model = folder, made_for(catalog_id, model), model
         self._state = folder / "state.json"
         self._filters = Filters(edge, edge.RangeFloat, lambda ids: edge.HasIdCondition(set(ids)), self.count)
         self._shard: edge.EdgeShard | None = None
         self.revision = self._optimised = 0
+        """The catalog's revision that the points match. It outlives the process only once `commit` has run."""
         self._check_room()
         with suppress(Unavailable), self._engine():
             state = state_of(folder)

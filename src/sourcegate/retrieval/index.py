@@ -1,6 +1,6 @@
 """The Qdrant seam: one description of points and queries, for both adapters."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
@@ -20,6 +20,8 @@ DAY = 24 * 3600 * 1000
 
 Scores = dict[int, float]
 """By point id, best first."""
+Stale = Mapping[int, Mapping[str, Any] | None]
+"""The points that an index holds wrongly, if at all: the payload that each should have, or None for no point."""
 
 
 def made_for(catalog_id: str, model: str) -> str:
@@ -48,6 +50,16 @@ class Audience:
     newest: int | None = None
     """With shared keys: the last tag that was decided. Another worker may have written later ones since."""
 
+    def admits(self, payload: Mapping[str, Any]) -> bool:
+        """As the filter does, for a point of its tenant."""
+        keys, facets = set(payload["keys"]), set(payload["facets"])
+        return (
+            bool(keys & self.keys)
+            and (self.within is None or bool(facets & self.within))
+            and not (facets & self.without or keys & self.refused)
+            and (self.newest is None or payload["tag"] <= self.newest)
+        )
+
 
 @dataclass(frozen=True)
 class Where:
@@ -63,17 +75,15 @@ class Where:
     """Turns `at` round: a point must be out of force."""
 
 
-class Index(Protocol):
-    keeps_deleted: bool
-    """Deleted points stay on its disk until it is built again."""
-    model: str
-    revision: int
-    """The catalog revision that the points match. It outlives the process only once `commit` has run."""
-
+class Writable(Protocol):
     def upsert(self, points: Sequence[Point]) -> None: ...
     def set_payload(self, ids: list[int], payload: dict[str, Any]) -> None: ...
     def delete(self, ids: list[int]) -> None: ...
-    def count(self) -> int: ...
+
+
+class Index(Protocol):
+    model: str
+
     def walk(self, where: Where) -> Walk: ...
 
     def nearest(self, where: Where, vector: list[float], limit: int, breadth: int | None = None) -> Scores:
@@ -87,10 +97,6 @@ class Index(Protocol):
         """
         ...
 
-    def clear(self) -> None: ...
-    def commit(self) -> None: ...
-    def close(self) -> None: ...
-
 
 class Filters:
     """Builds Qdrant filters, and sizes searches by them. Edge and the client name all but two models alike."""
@@ -101,9 +107,11 @@ class Filters:
         range_: Callable[..., Any],
         has_id: Callable[[Collection[int]], Any],
         count: Callable[[Any, bool], int],
+        stale: Stale | None = None,
     ) -> None:
         """`count` gives the number of points that pass a filter: exactly, or else by Qdrant's quick estimate."""
         self._models, self._range, self._has_id, self._count = models, range_, has_id, count
+        self._stale = stale or {}
         self._readable = lru_cache(maxsize=128)(self._conditions)
         self.corpus = lru_cache(maxsize=128)(self._corpus)
         self._walk = lru_cache(maxsize=128)(self._estimate)
@@ -153,6 +161,12 @@ class Filters:
         ]
         if audience.newest is not None:
             must_not.append(self._beyond("tag", gt=audience.newest))
+        if closed := [
+            point
+            for point, payload in self._stale.items()
+            if payload is None or (payload["tenant"] == audience.tenant and not audience.admits(payload))
+        ]:
+            must_not.append(self._has_id(closed))
         return must, must_not
 
     def where(self, where: Where) -> Any:

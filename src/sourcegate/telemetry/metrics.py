@@ -11,6 +11,11 @@ DURATION = Histogram("sourcegate_request_seconds", "Time to answer", ("operation
 STAGES = Histogram("sourcegate_stage_seconds", "Time in each stage of a search", ("stage",), buckets=_SECONDS)
 ADMITTED = Gauge("sourcegate_admitted_requests", "Requests running or waiting", ("lane",))
 
+INDEX_STATE = Gauge("sourcegate_index_state", "1 for the state that the search index is in", ("state",))
+INDEX_UNWRITTEN = Gauge("sourcegate_index_unwritten_points", "Passages that Qdrant would not take")
+INDEX_FAILING = Gauge("sourcegate_index_failing_seconds", "Since Qdrant stopped taking changes, or 0")
+QDRANT_FAILURES = Counter("sourcegate_qdrant_failures", "Requests to Qdrant that failed, each try", ("kind",))
+
 _SYNCED = ("tenant", "kind", "name")
 AGE = Gauge("sourcegate_permissions_age_seconds", "Since the oldest permissions in it were confirmed", _SYNCED)
 MAX_AGE = Gauge("sourcegate_permissions_max_age_seconds", "The age at which they close, or 0 for never", _SYNCED)

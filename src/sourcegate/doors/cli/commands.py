@@ -60,7 +60,7 @@ def run(args: Namespace) -> int:
 
 
 def opened(args: Namespace) -> closing[Store]:
-    create = args.run in CREATE_A_STORE or args.run == "prepare" or (args.run == "restore" and args.file)
+    create = args.run in CREATE_A_STORE or args.run in ("prepare", "doctor") or (args.run == "restore" and args.file)
     return closing(Store(load_settings(args.store), bool(create), progress_bar))
 
 

@@ -29,7 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from sourcegate.gateway.upkeep import BACKGROUND
 
         os.nice(BACKGROUND)
-    if argv is None and args.run in ("backup", "restore", "eval"):
+    if argv is None and args.run in ("backup", "restore", "eval", "doctor"):
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinding removes their copies.
     from sourcegate.doors.cli.commands import run
 

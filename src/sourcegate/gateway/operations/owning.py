@@ -1,6 +1,6 @@
 """The operations of whoever can open the store's files."""
 
-from sourcegate.api import admin, reading, syncing
+from sourcegate.api import admin, doctor, reading, syncing
 from sourcegate.api.report import Report
 from sourcegate.api.syncing import DirectoriesSynced
 from sourcegate.gateway.operations.operation import table
@@ -16,5 +16,6 @@ OPERATIONS = table(
     ("backup", "", admin.Backup, admin.Done, "Write the whole store to one file"),
     ("restore", "", admin.Restore, admin.Done, "Put a backup back"),
     ("prepare", "", admin.Prepare, admin.Done, "Download and export the models"),
+    ("doctor", "", doctor.Doctor, doctor.Checkup, "Check the database, Qdrant and the identity provider"),
 )
 # fmt: on

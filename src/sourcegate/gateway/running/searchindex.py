@@ -16,6 +16,7 @@ from sourcegate.settings import Settings
 
 if TYPE_CHECKING:
     from sourcegate.catalog.database import Catalog, Connection
+    from sourcegate.indexing.qdrant.health import Health
     from sourcegate.indexing.qdrant.indexes import IndexOwner
     from sourcegate.retrieval.index import Index
 
@@ -33,9 +34,13 @@ class SearchIndex:
 
     @opened_once
     def _opened(self) -> "IndexOwner":
-        from sourcegate.indexing.qdrant.indexes import Embedded, Shared
+        if self.is_embedded:
+            from sourcegate.indexing.qdrant.indexes import Embedded
 
-        return Embedded(self._catalog(), self.folder) if self.is_embedded else Shared(self._catalog(), self._settings)
+            return Embedded(self._catalog(), self.folder)
+        from sourcegate.indexing.qdrant.shared import Shared
+
+        return Shared(self._catalog(), self._settings)
 
     def searching(self) -> AbstractContextManager[tuple["Connection", "Index"]]:
         """Only while `ownership` says that this process may."""
@@ -62,8 +67,12 @@ class SearchIndex:
 
     def level(self) -> Reconciled:
         """As the owner: applies what the catalog holds that the index doesn't."""
-        with self.searching() as (_, index):
-            return Reconciled(revision=index.revision)
+        return Reconciled(revision=self._opened.level())
+
+    def open(self) -> None:
+        """As the owner: readies the index as a search would, which goes on if a server takes no changes."""
+        with self.searching():
+            pass
 
     def catch_up(self, identity: Identity, if_open: bool = False) -> None:
         """A search would do it by itself; this keeps the cost from the search. `if_open` opens no index for it."""
@@ -73,6 +82,8 @@ class SearchIndex:
 
         if if_open and self.is_embedded and not self.ownership.is_held:
             there()
+        elif if_open and not self.is_embedded:
+            self.open()
         else:
             self.in_turn(self.level, there)
 
@@ -86,8 +97,15 @@ class SearchIndex:
 
         return self.is_embedded and rebuild.is_due(self._catalog(), self.folder)
 
-    def check(self) -> None:
-        self._opened.check()
+    def check(self) -> "Health":
+        """For a process that serves."""
+        return self._opened.check()
+
+    def health(self, tenant: str | None = None) -> "Health":
+        """It changes nothing, and opens no embedded index."""
+        from sourcegate.indexing.qdrant.health import Health
+
+        return Health("ok") if self.is_embedded and "_opened" not in vars(self) else self._opened.health(tenant)
 
     def _release(self) -> None:
         if "_opened" in vars(self):

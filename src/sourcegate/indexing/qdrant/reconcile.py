@@ -14,7 +14,8 @@ from sourcegate.catalog.points import Standing
 from sourcegate.catalog.rows import Chunk
 from sourcegate.retrieval import sampling
 from sourcegate.retrieval.acronyms import defining_weights, definitions
-from sourcegate.retrieval.index import Index, Point
+from sourcegate.retrieval.edge import EdgeIndex
+from sourcegate.retrieval.index import Point, Writable
 from sourcegate.retrieval.names import keywords, name_weights, names
 from sourcegate.retrieval.terms import passage_weights
 from sourcegate.text.chunking import with_context
@@ -22,7 +23,7 @@ from sourcegate.text.chunking import with_context
 BATCH = 500
 
 
-def reconcile(db: Connection, index: Index, check: bool = False) -> int:
+def reconcile(db: Connection, index: EdgeIndex, check: bool = False) -> int:
     """Applies every version that is dirty for this index, as `db` sees them, and returns how many points changed.
 
     It embeds nothing, and doing any part of it twice is harmless. With `check`, an index that then holds
@@ -30,30 +31,30 @@ def reconcile(db: Connection, index: Index, check: bool = False) -> int:
     """
     state = store.state(db)
     revision, purged = state.revision, state.purged
-    # Something was erased from an index that keeps deleted points, or the catalog was put back from a copy.
-    if (index.keeps_deleted and index.revision < purged) or index.revision > revision:
+    # Something was erased, which would stay on Edge's disk, or the catalog was put back from a copy.
+    if index.revision < purged or index.revision > revision:
         index.clear()
-    count = 0 if index.revision == revision else _apply(db, index)
+    count = 0 if index.revision == revision else apply(db, index, index.revision, index.model)
     if check and index.count() != points.count(db):
         index.clear()
-        count = _apply(db, index)
+        count = apply(db, index, 0, index.model)
     index.revision = revision
     return count
 
 
-def _apply(db: Connection, index: Index) -> int:
-    gone = points.removed(db, index.revision)
+def apply(db: Connection, index: Writable, since: int, model: str) -> int:
+    gone = points.removed(db, since)
     for batch in batches(gone):
         index.delete(batch)
     alike: defaultdict[tuple[int, Standing], list[int]] = defaultdict(list)
-    for point, citation, standing in points.amended(db, index.revision):
+    for point, citation, standing in points.amended(db, since):
         alike[sampling.depth_of(citation), standing].append(point)
     for values, ids in alike.items():
         for batch in batches(ids):
             index.set_payload(batch, _payload(*values))
     count = len(gone) + sum(map(len, alike.values()))
-    for rows in points.written(db, index.revision, index.model, BATCH):
-        index.upsert([_point(*row) for row in rows])
+    for rows in points.written(db, since, model, BATCH):
+        index.upsert([point_of(*row) for row in rows])
         count += len(rows)
     return count
 
@@ -66,15 +67,15 @@ def _payload(depth: int, standing: Standing) -> dict[str, Any]:
     return {"tag": tag, "keys": keys, "counted": counted, "starts": starts, "ends": ends}
 
 
-def _point(chunk: Chunk, standing: Standing, vector: bytes) -> Point:
-    payload = {
-        "tenant": standing.tenant,
-        "facets": list(facets_of(chunk)),
-        **_payload(sampling.depth_of(chunk.citation), standing),
-    }
+def payload_of(chunk: Chunk, standing: Standing) -> dict[str, Any]:
+    changing = _payload(sampling.depth_of(chunk.citation), standing)
+    return {"tenant": standing.tenant, "facets": list(facets_of(chunk)), **changing}
+
+
+def point_of(chunk: Chunk, standing: Standing, vector: bytes) -> Point:
     headings = load(chunk.headings)
     words, keys = names(chunk.document, chunk.source, chunk.path, chunk.caption)
     weights = passage_weights(with_context(chunk.caption, headings, *chunk.shown))
     weights |= name_weights(f"{words} {keywords(load(chunk.attributes))}", keys, chunk.caption)
     weights |= defining_weights(definitions(chunk.text, (chunk.caption, *headings)))
-    return Point(chunk.id, np.frombuffer(vector, dtype="<f4").tolist(), weights, payload)
+    return Point(chunk.id, np.frombuffer(vector, dtype="<f4").tolist(), weights, payload_of(chunk, standing))

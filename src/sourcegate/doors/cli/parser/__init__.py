@@ -66,6 +66,12 @@ def build_parser() -> Parser:
         "download and export the models now, so that no network is needed later",
         switch("--thorough", "the cross-encoder too"),
     )
+    top.add(
+        "doctor",
+        "doctor",
+        "check the database, Qdrant and the identity provider, touching none of their data; exits 1 on a failure",
+        arg("--token-file", "also try the user's access token in this file", "FILE"),
+    )
     top.add("status", "status", "show each source, its last sync and its failures")
     top.add(
         "reindex",

@@ -4,7 +4,7 @@ from pydantic import BaseModel
 
 from sourcegate.api.report import Report
 from sourcegate.api.syncing import DirectoriesSynced
-from sourcegate.doors.cli.show import access, admin, audit, reading, review, syncing  # noqa: F401  Each registers its replies.
+from sourcegate.doors.cli.show import access, admin, audit, doctor, reading, review, syncing  # noqa: F401  Each registers its replies.
 from sourcegate.doors.cli.show.layout import lines
 from sourcegate.doors.cli.terminal import complain, say
 

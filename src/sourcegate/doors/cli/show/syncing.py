@@ -10,7 +10,11 @@ from sourcegate.doors.cli.terminal import line
 @lines.register
 def _(status: syncing.Status) -> Iterator[str]:
     yield f"{status.store}: {status.documents} documents, {status.chunks} chunks, {status.log_entries} log entries"
-    yield f"Model {status.model}; time zone {status.timezone}\n"
+    yield f"Model {status.model}; time zone {status.timezone}"
+    index, since = status.index, f" since {status.index.failing_since}" * bool(status.index.failing_since)
+    yield line(f"Search index: {index.state}{since}. {index.cause or ''}".strip())
+    yield from (line(f"Not all of it can be found until Qdrant takes it: {document}") for document in index.unwritten)
+    yield ""
     yield from lines(syncing.Sources(sources=status.sources))
     if status.directories:
         yield ""

@@ -1,0 +1,1 @@
+"""The index as a collection on a Qdrant server, through qdrant-client."""
