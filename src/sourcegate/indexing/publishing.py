@@ -21,7 +21,7 @@ from sourcegate.indexing.rules.declare import earlier_paths, is_revision
 from sourcegate.indexing.rules.rulesfile import RuleSet
 from sourcegate.indexing.steps import clashes
 from sourcegate.indexing.steps.access import closings
-from sourcegate.indexing.steps.parse import Parsed, parsed, wording_sha256
+from sourcegate.indexing.steps.parse import Parsed, analysed, parsed, wording_sha256
 from sourcegate.indexing.steps.plan import Plan, Step
 from sourcegate.indexing.steps.rereading import is_as_stored
 from sourcegate.text.formats.kinds import IMAGES
@@ -108,9 +108,11 @@ class Publishing:
         if not (ready := [(step, text) for step, text in ready if step.name not in skipped]):
             return
         inputs = {key: words for _, text in ready for key, words in text.inputs.items()}
-        for embedded, share in embed(catalog, before.model, indexer.encoder, inputs):
-            self._report.chunks_embedded += embedded
-            indexer.progress(self._done + int(share * size), self._total)
+        with ThreadPoolExecutor(1) as pool:  # The encoder needs no statements, so it doesn't wait for them.
+            whole = pool.submit(lambda: [(step, analysed(text)) for step, text in ready])
+            for embedded, share in embed(catalog, before.model, indexer.encoder, inputs):
+                self._report.chunks_embedded += embedded
+                indexer.progress(self._done + int(share * size), self._total)
         try:
             with indexer.transaction(source=self._plan.source) as transaction:
                 now = store.state(transaction.db)
@@ -118,7 +120,7 @@ class Publishing:
                     raise Unavailable("The store changed its model during this run. Index again.")
                 if now.purged != before.purged:
                     raise _Overtaken
-                landed = self._land(transaction, ready)
+                landed = self._land(transaction, whole.result())
         except _Overtaken:
             return self._publish(ready, size)
         self._tell(landed)

@@ -5,7 +5,7 @@ import hashlib
 import posixpath
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sourcegate.acl.rules import canonical
 from sourcegate.api.errors import Invalid
@@ -62,8 +62,8 @@ def marks_of(text: str, groups: Container[str]) -> tuple[str, list[ChunkAccess]]
 
 
 def parse(tenant: str, version: Version, content: Content, groups: Container[str], file: str = "") -> Parsed:
-    # These compile many patterns, which a run that changes no text need not wait for.
-    from sourcegate.conflicts import analyse
+    """Its chunks have no statements yet: `analysed` adds those."""
+    # It compiles many patterns, which a run that changes no text need not wait for.
     from sourcegate.text.instructions import is_instruction_like
 
     text = content.text
@@ -97,7 +97,7 @@ def parse(tenant: str, version: Version, content: Content, groups: Container[str
                 marks=dump_rules(piece.marks),
                 vector=key,
                 instruction_like=is_instruction_like(f"{caption}\n\n{embedded}"),
-                statements=analyse(quote, header),
+                statements=b"",
                 header_start=piece.header and piece.header[0],
                 header=header,
                 text=quote,
@@ -109,6 +109,13 @@ def parse(tenant: str, version: Version, content: Content, groups: Container[str
         raise Invalid("it holds no text. Fill it in, or remove it")
     read = version._replace(body_sha256=body_sha256(text), caption=caption, marks=marks, extractor=extractor(content))
     return Parsed(read, text, rows, inputs, content.unread, content.left_out)
+
+
+def analysed(text: Parsed) -> Parsed:
+    """With each chunk's statements. They take longer than the rest of parsing, and only what is stored needs them."""
+    from sourcegate.conflicts import analyse  # It is slow to load.
+
+    return replace(text, chunks=[one._replace(statements=analyse(one.text, one.header)) for one in text.chunks])
 
 
 def _spacing(between: str) -> str | None:
