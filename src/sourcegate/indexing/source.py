@@ -74,10 +74,10 @@ def _save(indexer: Indexer, source: Source, known: Source | None) -> None:
 def index(indexer: Indexer, request: Index) -> Report:
     with _turn(indexer, name_of(request)) as known:
         _check_same(request, known, may_move=request.source is not None)
-        return _index(indexer, request, known)
+        return _index(indexer, request, known, set())
 
 
-def _index(indexer: Indexer, request: Index, known: Source | None) -> Report:
+def _index(indexer: Indexer, request: Index, known: Source | None, read: set[str]) -> Report:
     its_own = known and is_at(known, request.path) and not request.dry_run
     with ExitStack() as stack:
         if not request.dry_run:
@@ -85,8 +85,9 @@ def _index(indexer: Indexer, request: Index, known: Source | None) -> Report:
         with recording_refusal(indexer, known) if known and its_own else nullcontext():
             source, rules = _configured(indexer, request, known if its_own else None, known)
             connector = stack.enter_context(connected(indexer, source, rules))
-            if not request.dry_run and _is_of_machine(source):
+            if not request.dry_run and _is_of_machine(source) and MACHINE not in read:
                 directories.sync(indexer, MACHINE)
+                read.add(MACHINE)
         if not request.dry_run:
             _save(indexer, source, known)
         report = (rehearse if request.dry_run else run)(indexer, source, connector, rules, request.force)
@@ -123,14 +124,17 @@ def _is_of_machine(source: Source) -> bool:
     return source.permissions == "source" and not locations.is_address(source.location)
 
 
-def sync(indexer: Indexer, name: str, force: bool, dry_run: bool = False) -> Report:
-    """With the location and rules that it was given last."""
+def sync(indexer: Indexer, name: str, force: bool, dry_run: bool = False, read: set[str] | None = None) -> Report:
+    """With the location and rules that it was given last.
+
+    `read` names the directories that this operation has synced already, and gains any that the source has synced.
+    """
     with _turn(indexer, name) as known:
         if known is None:
             raise unknown(name)
         if known.location == sources.PUT:
             raise Invalid(f'The source "{name}" holds records put over HTTP, so there is nothing to sync it with.')
-        return _index(indexer, as_last_given(known, force, dry_run), known)
+        return _index(indexer, as_last_given(known, force, dry_run), known, set() if read is None else read)
 
 
 def add(indexer: Indexer, request: AddSource) -> tuple[Source, bool, str]:

@@ -22,11 +22,8 @@ _COUNTS = ("added", "updated", "unchanged", "withdrawn", "chunks_embedded")
 
 class Sources(Directories):
     def sync(self, request: models.Sync) -> Synced:
-        from sourcegate.indexing import source
-
         if request.name is not None:
-            with self._upkeep.long_run("index") as indexer:
-                report = source.sync(indexer, source.source_name(request.name), request.force, request.dry_run)
+            report = self._sync(request.name, request, set())
             return Synced(**vars(report), runs=[report])
         with self._catalog.read() as db:
             names = [one.name for one in sources.synced(db, self._tenant)]
@@ -34,18 +31,25 @@ class Sources(Directories):
             raise NotFound("There is no source to sync. Add one with `sourcegate source add`.")
         has_people = not request.dry_run and set(self._readable()) - {MACHINE}
         people = self.directory_sync(SyncDirectories()).failed if has_people else []
+        read = set(self._readable()) - {one.path for one in people} if has_people else set()
         runs = [
             Report(source=(what := f"The directory {one.path}"), failed=[problem(what, one.reason)]) for one in people
         ]
         for name in names:
             try:
-                runs += self.sync(request.model_copy(update={"name": name})).runs
+                runs.append(self._sync(name, request, read))
             except (Invalid, Unavailable) as error:  # The other sources may have access to take away.
                 runs.append(Report(source=name, failed=[problem(name, error)]))
         totals = Synced(source=", ".join(names), runs=runs)
         for field in (*_COUNTS, "moved", "failed", "skipped", "flagged", "notes"):
             setattr(totals, field, sum((getattr(run, field) for run in runs), getattr(totals, field)))
         return totals
+
+    def _sync(self, name: str, request: models.Sync, read: set[str]) -> Report:
+        from sourcegate.indexing import source
+
+        with self._upkeep.long_run("index") as indexer:
+            return source.sync(indexer, source.source_name(name), request.force, request.dry_run, read)
 
     def source_list(self, request: models.ListSources) -> models.Sources:
         with self._catalog.read() as db:
