@@ -3,24 +3,44 @@
 import argparse
 import os
 import subprocess
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from benchmarks import common
 
 WORDINGS = 2000
 """Files repeat these, since it is the sweep that is measured and not the encoder."""
 
+TELLING = """
+import os, resource, runpy
+from sourcegate.gateway.upkeep import Upkeep
+
+def told(*args, reindex=Upkeep.reindex, **options):
+    os.write(int(os.environ["TELL"]), b"%d" % resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    reindex(*args, **options)
+
+Upkeep.reindex = told
+runpy.run_module("sourcegate", run_name="__main__")
+"""
+"""The command line, which also tells its peak memory when the run is over and the index has yet to be opened."""
+
 
 def measured(store, *args):
-    start = time.perf_counter()
-    process = subprocess.Popen([*common.COMMAND, *args, "--store", store], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return f"{time.perf_counter() - start:.1f}", f"{usage.ru_maxrss / 1024:,.0f}"
+    """Seconds, and the peak memory in MB of the run alone and with the index."""
+    with TemporaryFile() as told:
+        start, environment = time.perf_counter(), os.environ | {"TELL": str(told.fileno())}
+        command = [sys.executable, "-c", TELLING, *args, "--store", store]
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=environment, pass_fds=[told.fileno()])
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        assert status == 0
+        told.seek(0)
+        peaks = int(told.read() or usage.ru_maxrss), usage.ru_maxrss
+    return f"{seconds:.1f}", *(f"{peak / 1024:,.0f}" for peak in peaks)
 
 
 def sweeps(data, folder, count):
@@ -62,7 +82,8 @@ def main():
     parser.add_argument("--files", type=int, default=100_000)
     args = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        common.table((f"{args.files:,} files", "Seconds", "Peak MB"), sweeps(args.data, Path(scratch), args.files))
+        heads = f"{args.files:,} files", "Seconds", "Peak MB of the run", "With the embedded index"
+        common.table(heads, sweeps(args.data, Path(scratch), args.files))
         common.table(("Unused tags", "First search, ms", "Median, ms"), churn(args.data, Path(scratch)))
 
 

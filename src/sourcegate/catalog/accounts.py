@@ -64,6 +64,11 @@ def group_aliases(db: Connection, tenant: str) -> set[str]:
     return set(db.scalars(named))
 
 
+def is_alias(db: Connection, tenant: str, principal: str) -> bool:
+    named = select(aliases.c.principal).filter_by(tenant=tenant, principal=principal)
+    return db.execute(named.limit(1)).first() is not None
+
+
 def shared_aliases(db: Connection, tenant: str) -> set[str]:
     """Those that several accounts have. It reads them all."""
     query = select(aliases.c.principal).filter_by(tenant=tenant).group_by(aliases.c.principal)

@@ -51,6 +51,10 @@ def known_groups(db: Connection, tenant: str) -> set[str]:
     return defined_groups(db, tenant) | accounts.group_aliases(db, tenant)
 
 
+def is_known_group(db: Connection, tenant: str, group: str) -> bool:
+    return is_defined(db, tenant, group) or accounts.is_alias(db, tenant, group)
+
+
 def is_defined(db: Connection, tenant: str, group: str) -> bool:
     return db.execute(select(groups).where(groups.c.tenant == tenant, groups.c.principal == group)).first() is not None
 

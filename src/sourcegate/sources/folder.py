@@ -43,14 +43,16 @@ class Folder:
         self._given = root
         self._root, self._excludes, self._with_permissions = root.resolve(), excludes, with_permissions
         self._rules_file = rules_file and str(rules_file.resolve())
-        self._listed: dict[str, tuple[str, tuple[int, int]]] = {}
-        """By path: where each file is, and which file that was."""
+        self._listed: dict[str, int] = {}
+        """By path: which file was there."""
+        self._elsewhere: dict[str, str] = {}
+        """By path: where a file is, if that is not the root and the path, as for a name in another Unicode form."""
 
     def changes(self) -> Iterator[Entry | Unlistable | Skipped]:
         return self.changes_at([""])
 
     def changes_at(self, paths: Collection[str]) -> Iterator[Entry | Unlistable | Skipped]:
-        self._listed.clear()
+        self.close()
         self._permissions = Permissions() if self._with_permissions else None
         chosen, on_the_way = set(paths), {above for path in paths for above in ancestors(path)}
         visits = [_Visit(str(self._root), "")]
@@ -115,10 +117,15 @@ class Folder:
             unknown = str(error)
         if self._permissions and path in self._listed:
             unknown = "another file's name is the same but for its Unicode form. Rename one"
-        self._listed[path] = location, _identity(status)
+        self._listed[path] = _identity(status)
+        if location != self._location(path):
+            self._elsewhere[path] = location
         settled = time.time_ns() - status.st_ctime_ns > SETTLED_NS
         etag = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}" if settled else ""
         return Entry(path, path, etag, status.st_size, unknown=unknown, access=access)
+
+    def _location(self, path: str) -> str:
+        return self._elsewhere.get(path) or f"{self._root}/{path}"
 
     def notices(self, stopped: Event) -> Iterator[set[str]]:
         from sourcegate.sources.watch import events
@@ -139,11 +146,11 @@ class Folder:
 
     def verdicts(self, paths: Collection[str]) -> Iterator[tuple[str, set[str]]]:
         listed = [path for path in paths if path in self._listed]
-        for login, places in openable([self._listed[path][0] for path in listed]):
+        for login, places in openable([self._location(path) for path in listed]):
             yield login, {listed[at] for at in places}
 
     def open(self, entry: Entry) -> BinaryIO:
-        location, listed = self._listed[entry.path]
+        location, listed = self._location(entry.path), self._listed[entry.path]
         try:
             # Whatever has taken its place, or its folder's, is neither followed nor waited for.
             descriptor = os.open(location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
@@ -158,10 +165,12 @@ class Folder:
 
     def close(self) -> None:
         self._listed.clear()
+        self._elsewhere.clear()
 
 
-def _identity(status: os.stat_result) -> tuple[int, int]:
-    return status.st_dev, status.st_ino
+def _identity(status: os.stat_result) -> int:
+    """One number, since it is kept for every file."""
+    return status.st_dev << 64 | status.st_ino
 
 
 def _listing(folder: str, seen: os.stat_result | None) -> dict[str, os.stat_result]:

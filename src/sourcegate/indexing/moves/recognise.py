@@ -17,7 +17,7 @@ from sourcegate.indexing.rules import declare
 from sourcegate.indexing.rules.rulesfile import RuleSet
 from sourcegate.indexing.steps.parse import Parsed
 from sourcegate.indexing.steps.plan import Plan
-from sourcegate.indexing.steps.revisions import rewritten
+from sourcegate.indexing.steps.revisions import by_path, rewritten
 
 LIKELY, FEWEST_SHARED = 0.6, 8
 """For a file that was moved and edited: the share of each text in the other, and the fewest runs that they share."""
@@ -79,9 +79,7 @@ class Moves:
         gone = [old for old in gone if old.removed == "vanished" or not self._is_listed(old.location)]
         renamed = list(renames((old for old in gone if old.removed == "vanished"), arriving))
         gone = last_stored(gone)
-        self._planned = defaultdict(list)
-        for step in plan.steps:
-            self._planned[step.version.path].append(step.version)
+        self._planned = by_path(step.version for step in plan.steps)
         self._asked: set[str] = set()
         self.origins: dict[str, Version] = {}
         """By path: where the entry there has certainly come from."""
@@ -120,9 +118,10 @@ class Moves:
     def events(self, editions: Sequence[Parsed]) -> tuple[list[Event], Version | None]:
         """For what one path holds: what must happen before it arrives, and where it has moved from."""
         new = editions[-1].version
-        if declare.is_revision(new) and new.path in self._asked:
-            return [], None  # A long history lands in several batches, and the first has brought its past.
-        self._asked.add(new.path)
+        if declare.is_revision(new):
+            if new.path in self._asked:
+                return [], None  # A long history lands in several batches, and the first has brought its past.
+            self._asked.add(new.path)
         if new.path in self._occupied:
             renamed = [old for old in self._plan.held(new.path) if old.document != new.document]
             if not renamed:
@@ -145,7 +144,7 @@ class Moves:
         """A file's past comes with it, but for the revisions that its repository no longer gives."""
         own = self._plan.stored.get(old.path, ()) if old.source == new.source else ()
         past = [one._replace(removed=None) for one in own if one.removed in (None, "vanished")]
-        ids = frozenset(one.id for one in rewritten(past, self._planned[new.path]) or ())
+        ids = frozenset(one.id for one in rewritten(past, self._planned.get(new.path, ())) or ())
         return [Vanished(new.document, new.location, ids)] if ids else []
 
     def _returning(self, new: Version, editions: Sequence[Parsed]) -> tuple[Version, bool] | None:

@@ -123,6 +123,8 @@ class RuleSet:
         self._written: list[_Written] = []
         self._known: dict[tuple[_Matching, str], Rules] = {}
         self._matches: dict[str, _Matching] = {}
+        self._alike: dict[_Matching, _Matching] = {}
+        """The files of a folder mostly match the same rules, and then share one list of them."""
         try:
             loaded = validate(RulesFile, (read_yaml(file) or {}) if file else {})
             # As in .gitignore, a name without a slash is excluded at any depth.
@@ -198,7 +200,7 @@ class RuleSet:
             for written in self._globs:
                 if prefix := next(filter(written.selector.takes, prefixes), None):
                     found.append((written, prefix))
-            self._matches[path] = tuple(found)
+            self._matches[path] = self._alike.setdefault(matching := tuple(found), matching)
         return self._matches.get(path, ())
 
 

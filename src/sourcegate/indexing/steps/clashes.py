@@ -1,6 +1,6 @@
 """Entries that can't stand beside the others. Each check gives its reasons by the entries' names."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
@@ -14,8 +14,8 @@ Named = Sequence[tuple[str, Version]]
 
 
 def claimed_twice(entries: Named) -> dict[str, str]:
-    claimants = defaultdict(list)
-    for name, version in entries:
+    counts, claimants = Counter(version.document for _, version in entries), defaultdict(list)
+    for name, version in (entry for entry in entries if counts[entry[1].document] > 1):
         label, valid_from = key_of(version)
         claimants[version.document, label, None if label else valid_from].append(name)
     return {

@@ -25,10 +25,10 @@ class Narrowing:
         self.by_document: defaultdict[str, list[Pending]] = defaultdict(list)
         changed = [step for step in plan.steps if not step.stored]
         stored = by_document(one for own in plan.stored.values() for one in own if changed and not one.removed)
-        at_path = {path: plan.documents_at(path) for path in {step.version.path for step in changed}}
+        at_path = {path: plan.documents_at(path) for path in plan.stored.keys() & (one.version.path for one in changed)}
         steps = defaultdict(list)
         for step in changed:
-            for document in {step.version.document, *at_path[step.version.path]} & stored.keys():
+            for document in {step.version.document, *at_path.get(step.version.path, ())} & stored.keys():
                 steps[document].append(step)
         for document, own in steps.items():
             self._narrow(stored[document], self._read(stored[document], own))

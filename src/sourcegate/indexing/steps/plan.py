@@ -1,30 +1,30 @@
 """What must change for a source's versions to match a listing. Nothing is parsed and nothing is written."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cache
-from sys import intern
-from typing import Any
 
 from sourcegate.api.errors import Invalid, Unavailable, sentence
-from sourcegate.catalog import dates, directory, documents, versions
-from sourcegate.catalog.database import Connection
+from sourcegate.catalog import dates, documents, versions
+from sourcegate.catalog.database import Connection, batches
 from sourcegate.catalog.encoding import load, load_rules
 from sourcegate.catalog.lifecycle.events import Holds
 from sourcegate.catalog.lifecycle.timeline import PLAIN, VersionKey, key_of
 from sourcegate.catalog.rows import Failure, Version, declare_alike
 from sourcegate.indexing.indexer import Indexer
 from sourcegate.indexing.rules.declare import Declaration, check_denials, is_revision
+from sourcegate.indexing.rules.groups import KnownGroups
 from sourcegate.indexing.rules.rulesfile import RuleSet
 from sourcegate.indexing.steps import clashes
 from sourcegate.indexing.steps.listing import Item, Listing
-from sourcegate.indexing.steps.revisions import Edition, Revisions, rewritten
+from sourcegate.indexing.steps.revisions import Edition, Revisions, by_path, rewritten
+from sourcegate.indexing.steps.sharing import compact
 from sourcegate.sources.connector import Busy
 from sourcegate.text.formats import is_outdated
 
-_REPEATED = "source attributes sensitivity supersedes entry_access rules path_rules front_matter marks run tags"
-_SHARED = [name in _REPEATED.split() for name in Version._fields]
+_ONLY_PLAIN = frozenset([PLAIN])
+"""What nearly every path lists. They share this one set."""
 
 
 @dataclass(slots=True)
@@ -55,7 +55,7 @@ class Plan:
     listing: Listing
     stored: dict[str, list[Version]]
     """By path, removed versions included."""
-    groups: set[str] = field(default_factory=set)
+    groups: Container[str]
     steps: list[Step] = field(default_factory=list)
     failures: dict[str, Failure] = field(default_factory=dict)
     """By name."""
@@ -63,7 +63,7 @@ class Plan:
     """The paths of the entries that have failed."""
     gone: list[Version] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    listed: defaultdict[str, set[VersionKey]] = field(default_factory=lambda: defaultdict(set))
+    listed: dict[str, Set[VersionKey]] = field(default_factory=dict)
     """By path."""
     is_to_retry: bool = False
     retry_after: float = 0
@@ -72,13 +72,7 @@ class Plan:
     @classmethod
     def begin(cls, indexer: Indexer, source: str, listing: Listing) -> "Plan":
         """With what the catalog holds, and nothing fetched."""
-        paths = None if listing.whole else {item.entry.path for item in listing.items}
-        stored = defaultdict(list)
-        with indexer.catalog.read() as db:
-            for version in versions.of_source(db, indexer.tenant, source, paths):
-                if version.removed != "erased":
-                    stored[version.path].append(_compact(version))
-            plan = cls(source, listing, dict(stored), directory.known_groups(db, indexer.tenant))
+        plan = cls(source, listing, _stored(indexer, source, listing), KnownGroups(indexer.catalog, indexer.tenant))
         for gap in listing.unlistable:
             plan.fail_run(gap.name, gap.reason)
             plan.retry_after = max(plan.retry_after, gap.retry_after)
@@ -86,6 +80,15 @@ class Plan:
 
     def held(self, path: str) -> list[Version]:
         return [version for version in self.stored.get(path, ()) if version.standing]
+
+    def add(self, step: Step) -> None:
+        path, key = step.version.path, key_of(step.version)
+        if isinstance(keys := self.listed.get(path), set):
+            keys.add(key)
+        else:
+            self.listed[path] = _ONLY_PLAIN if key == PLAIN else {key, *(keys or ())}
+        step.version = compact(step.version, step.stored or (self.steps[-1].version if self.steps else None))
+        self.steps.append(step)
 
     def lost(self) -> list[Version]:
         """What is gone, for telling whether most is. A file in a repository counts once, and only if all of it is."""
@@ -95,9 +98,9 @@ class Plan:
 
     def refresh(self, changed: Iterable[Version]) -> None:
         """After a transaction that moves nothing."""
-        fresh = {version.id: _compact(version) for version in changed}
+        fresh = {version.id: version for version in changed}
         for path in {version.path for version in fresh.values()} & self.stored.keys():
-            self.stored[path] = [fresh.get(old.id, old) for old in self.stored[path]]
+            self.stored[path] = [compact(fresh[old.id], old) if old.id in fresh else old for old in self.stored[path]]
 
     def documents_at(self, path: str) -> set[str]:
         return {version.document for version in self.stored.get(path, ())}
@@ -127,18 +130,37 @@ class Plan:
             together[edition.document, edition.path].append(edition)
         now = dates.now()
         for (document, path), own in together.items():
-            others = set(self.listed[path])
+            others = frozenset(self.listed[path])
             if path in self.closed or not self.listing.is_whole_at(path):
                 # A dated or labelled version that isn't named stays. A plain one takes over from those in force.
                 plain = not self.listing.whole and any(key_of(one) == PLAIN and not one.draft for one in own)
                 others |= {key_of(old) for old in self.held(path) if not plain or old.starts > now} - {PLAIN}
-            yield Holds(document, tuple(own), frozenset(others))
+            yield Holds(document, tuple(own), others)
 
 
-def _compact(version: Version) -> Version:
-    """Most of its strings are those of many others, and a source's own permissions make long ones."""
-    values: Iterable[Any] = version
-    return Version._make([intern(one) if shared else one for shared, one in zip(_SHARED, values, strict=True)])
+def _stored(indexer: Indexer, source: str, listing: Listing) -> dict[str, list[Version]]:
+    entries = {item.entry.path: item.entry for item in listing.items}
+    stored: dict[str, list[Version]] = {}
+    last = None
+    with indexer.catalog.read() as db:
+        for version in versions.of_source(db, indexer.tenant, source, None if listing.whole else entries):
+            if version.removed != "erased":
+                like = last or version
+                if entry := entries.get(version.path):
+                    like = like._replace(path=entry.path, etag=entry.etag, body_sha256=version.file_sha256)
+                last = compact(version, like)
+                stored.setdefault(last.path, []).append(last)
+    return stored
+
+
+def _finder(plan: Plan, names: Callable[[Version], Iterable[Hashable]]) -> Callable[[str, Hashable], Version | None]:
+    """Finds the first version that is held at a path and has a name. Only a path with many is worth a lasting table."""
+
+    def table(path: str) -> dict[Hashable, Version]:
+        return {name: version for version in reversed(plan.held(path)) for name in names(version) if name}
+
+    lasting = cache(table)
+    return lambda path, name: (lasting if len(plan.stored.get(path, ())) > 4 else table)(path).get(name)
 
 
 def _is_as_read(version: Version) -> bool:
@@ -146,26 +168,23 @@ def _is_as_read(version: Version) -> bool:
 
 
 def needs_fetching(plan: Plan) -> bool:
-    known = {(path, one.etag) for path in plan.stored for one in plan.held(path) if one.etag and _is_as_read(one)}
-    return any((item.entry.path, item.entry.etag) not in known for item in plan.listing.items)
+    known = _finder(plan, lambda one: [one.etag] if _is_as_read(one) else [])
+    return not all(known(item.entry.path, item.entry.etag) for item in plan.listing.items)
 
 
 def work_out(indexer: Indexer, plan: Plan, rules: RuleSet) -> None:
     """Fetches the entries that may have changed, and reads their front matter."""
-    by_content: defaultdict[tuple[str, str], list[Version]] = defaultdict(list)
-    for version in (one for path in plan.stored for one in plan.held(path) if _is_as_read(one)):
-        for name in {version.etag, version.file_sha256} - {""}:
-            by_content[version.path, name].append(version)
-    declared = []
+    by_content = _finder(plan, lambda one: [one.etag, one.file_sha256] if _is_as_read(one) else [])
+    declared: deque[tuple[Item, str, Declaration]] = deque()
     revisions = Revisions(plan.listing, rules, plan.groups, indexer.catalog.zone)
     for item in revisions.latest:
         entry = item.entry
         try:
             if entry.unknown:
                 raise Invalid(entry.unknown)
-            same = by_content.get((entry.path, entry.etag))
-            front = load(same[0].front_matter) if same else item.front_matter()
-            digest = same[0].file_sha256 if same else item.sha256()
+            same = by_content(entry.path, entry.etag)
+            front = load(same.front_matter) if same else item.front_matter()
+            digest = same.file_sha256 if same else item.sha256()
             if not same and (kind := item.kind_if_ordinary(front.get("metadata", {}))):
                 plan.listing.ordinary[entry.path] = kind
                 continue
@@ -175,7 +194,7 @@ def work_out(indexer: Indexer, plan: Plan, rules: RuleSet) -> None:
         except Unavailable as error:
             plan.miss(item, error)
     # The label and date are part of each citation and the title of each vector, so a change takes new chunks.
-    unchanged = {_identity(one): one for path in plan.stored for one in plan.held(path) if not one.outdated}
+    unchanged = _finder(plan, lambda one: [] if one.outdated else [_identity(one)])
     with indexer.catalog.read() as db:
         planned = {declaration.document for *_, declaration in declared}
         revisions.find_shared(((item.entry.path, one.document) for item, _, one in declared), plan.stored)
@@ -184,7 +203,8 @@ def work_out(indexer: Indexer, plan: Plan, rules: RuleSet) -> None:
         def exists(name: str) -> bool:
             return name in planned or _is_known(db, indexer.tenant, name)
 
-        for item, digest, declaration in declared:
+        while declared:
+            item, digest, declaration = declared.popleft()  # Each makes room for its step.
             try:
                 version = declaration.version(exists, indexer.catalog.zone)._replace(file_sha256=digest)
                 check_denials(load_rules(version.rules), plan.groups)
@@ -193,14 +213,14 @@ def work_out(indexer: Indexer, plan: Plan, rules: RuleSet) -> None:
                         f"its id is over this database's limit of {indexer.catalog.longest_id:,} bytes. Shorten it"
                     )
                 for edition in revisions.editions(Edition(item, version), plan.held(version.path), exists):
-                    plan.steps.append(Step(*edition, unchanged.get(_identity(edition.version))))
-                    plan.listed[version.path].add(key_of(edition.version))
+                    plan.add(Step(*edition, unchanged(version.path, _identity(edition.version))))
             except Invalid as error:
                 plan.fail(item, error)
             except Unavailable as error:
                 plan.miss(item, error)
         _refuse(plan, clashes.claimed_twice(_named(plan.steps)))
-        _refuse(plan, clashes.taken(db, indexer.tenant, _named([step for step in plan.steps if not step.stored])))
+        new = batches(step for step in plan.steps if not step.stored)
+        _refuse(plan, dict(pair for steps in new for pair in clashes.taken(db, indexer.tenant, _named(steps)).items()))
         _refuse(plan, clashes.in_circles(db, indexer.tenant, _named(plan.steps), plan.listing.whole))
         plan.notes += [
             f'{step.name} supersedes "{link.target}", which is not indexed. It will be retired if it arrives.'
@@ -212,7 +232,7 @@ def work_out(indexer: Indexer, plan: Plan, rules: RuleSet) -> None:
 
 
 def _identity(version: Version) -> tuple[object, ...]:
-    return version.path, version.file_sha256, version.document, key_of(version), version.title
+    return version.file_sha256, version.document, key_of(version), version.title
 
 
 def _is_known(db: Connection, tenant: str, name: str) -> bool:
@@ -234,13 +254,11 @@ def _refuse(plan: Plan, reasons: dict[str, str]) -> None:
 
 def _gone(plan: Plan) -> Iterator[Version]:
     """A path that holds one version keeps the one before as history. One that lists several has left the others out."""
-    planned = defaultdict(list)
-    for step in plan.steps:
-        planned[step.version.path].append(step.version)
+    planned = by_path(step.version for step in plan.steps)
     for path, stored in plan.stored.items():
         if path not in plan.closed and plan.listing.is_whole_at(path):
             held, keys = plan.held(path), plan.listed.get(path, set())
-            if keys and (dropped := rewritten(stored, planned[path])) is not None:
+            if keys and (dropped := rewritten(stored, planned.get(path, ()))) is not None:
                 yield from dropped
             elif len(keys) != 1 or keys <= set(map(key_of, held)):
                 labels = {key.label for key in keys} - {None}

@@ -155,6 +155,14 @@ def _dated(editions: Sequence[Edition], held: Sequence[Version], zone: tzinfo) -
     return found
 
 
+def by_path(planned: Iterable[Version]) -> dict[str, list[Version]]:
+    """Only the revisions, which is all that `rewritten` looks at."""
+    found: dict[str, list[Version]] = {}
+    for version in filter(is_revision, planned):
+        found.setdefault(version.path, []).append(version)
+    return found
+
+
 def rewritten(stored: Sequence[Version], planned: Sequence[Version]) -> list[Version] | None:
     """What one file had, and its repository no longer gives. None if it neither has revisions nor had any."""
     if not any(map(is_revision, planned)) and not any(is_revision(old) for old in stored if not old.removed):
