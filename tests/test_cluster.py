@@ -106,6 +106,27 @@ def test_hidden_means_absent_on_many_shards_and_scores_are_the_embedded_ones(sit
     assert all(expected) and scores(site, *QUESTIONS) == expected
 
 
+def test_counts_that_a_server_keeps_follow_every_change(clustered, qdrant):
+    put(clustered, *VISIBLE)
+    reader, admin = clustered.key("--user", "ann"), clustered.key("--user", "root", "--role", "admin")
+    fox = {"id": "fox", "text": "A red fox, and a red fox."}
+    with clustered.serving_here() as server:
+
+        def served():
+            return [(one["text"], one["score"]) for one in server.ok(SEARCH, reader, query="red den")["evidence"]]
+
+        seen = [served()]
+        for readers in (["everyone"], ["user:bob"], ["everyone"]):
+            server.ok(PUT, admin, **fox, allow=readers)
+            server.ok(PUT, admin, id="hidden", text=f"A den for {readers}.", allow=["user:bob"])
+            seen.append(served())
+        assert seen[0] == seen[2] != seen[1] == seen[3] == scores(clustered, "red den")[0]
+        server.ok("DELETE /v1/documents", admin, id="fox")
+        asked = []
+        qdrant.before = lambda route, body: asked.extend(one["limit"] for one in body.get("searches", ()))
+        assert (served(), asked) == (seen[0], [1])  # Only the point that changed was looked at.
+
+
 def test_a_revocation_that_cannot_be_written_holds_and_its_text_moves_no_score(clustered, qdrant, hasty):
     put(clustered, *VISIBLE)
     expected = scores(clustered, *QUESTIONS)

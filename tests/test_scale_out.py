@@ -25,6 +25,7 @@ def test_a_revocation_through_one_worker_holds_on_the_other_and_the_log_is_one(s
     other = Site(scaled.root / "other")
     assert "SOURCEGATE_LOG_KEY_FILE" in other.run("list", "--as", "ann").err
     monkeypatch.setenv("SOURCEGATE_LOG_KEY_FILE", str(scaled.store / "log.key"))
+    monkeypatch.setenv("SOURCEGATE_PUBLIC_URL", "https://docs.example.com")
     key, admin = scaled.key("--user", "ann"), scaled.key("--user", "root", "--role", "admin")
     with scaled.serving_here() as first, other.serving_here() as second:
         assert comparable(first.ok(SEARCH, key, query="salary")) == comparable(second.ok(SEARCH, key, query="salary"))

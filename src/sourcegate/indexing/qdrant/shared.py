@@ -20,6 +20,7 @@ from sourcegate.indexing.qdrant.reconcile import payload_of
 from sourcegate.retrieval.index import Index, Stale, made_for
 from sourcegate.retrieval.server.calls import Missing
 from sourcegate.retrieval.server.cluster import Cluster
+from sourcegate.retrieval.server.idf import MOST_CHANGED
 from sourcegate.retrieval.server.searches import ServerIndex
 from sourcegate.settings import Settings
 
@@ -78,7 +79,7 @@ class Shared:
         try:
             yield
         except Unavailable as error:  # Either server may come back without its data.
-            self._checked, self._lost = None, self._lost or isinstance(error, Missing)
+            self._checked, self._opened, self._lost = None, None, self._lost or isinstance(error, Missing)
             raise
 
     def _state(self, db: Connection) -> State:
@@ -107,7 +108,10 @@ class Shared:
             assert state.cursor is not None
             name = None if state.cursor.filled == UNMADE else state.cursor.name
             stale = _stale(db, state.cursor, state.revision)
-            opened = self._opened = state, ServerIndex(self._cluster, name, state.model, stale)
+            index = ServerIndex(self._cluster, name, state.model, stale)
+            if opened and (changed := _changed(db, opened[0].cursor, state.cursor)):
+                index.follow(opened[1], changed)
+            opened = self._opened = state, index
         return opened[1]
 
     def _in_background(self, asked: bool) -> bool:
@@ -204,6 +208,15 @@ class Shared:
     def close(self) -> None:
         self._errand.close()
         self._cluster.close()
+
+
+def _changed(db: Connection, before: Cursor | None, now: Cursor) -> list[int]:
+    """The points that the collection may hold otherwise than it did. Empty if the catalog can't tell."""
+    if before is None or before.name != now.name or before.filled is not None or before.unwritten or now.unwritten:
+        return []
+    if not store.state(db).purged <= before.revision <= now.revision:  # An erasure leaves no rows to tell by.
+        return []
+    return points.changed(db, before.revision, MOST_CHANGED + 1)
 
 
 def _stale(db: Connection, cursor: Cursor, revision: int) -> Stale:

@@ -1,6 +1,7 @@
 """Searching a collection."""
 
-from functools import lru_cache
+import threading
+from collections.abc import Collection
 from typing import Any
 
 from qdrant_client import models
@@ -9,9 +10,12 @@ from sourcegate.retrieval.index import DENSE, SPARSE, Audience, Filters, Scores,
 from sourcegate.retrieval.server.calls import READING, call
 from sourcegate.retrieval.server.cluster import Cluster
 from sourcegate.retrieval.server.collection import sparse
-from sourcegate.retrieval.server.idf import WHOLE, Corpus
+from sourcegate.retrieval.server.idf import MOST_CHANGED, WHOLE, Corpus
 from sourcegate.retrieval.terms import Sparse
 from sourcegate.retrieval.walk import Walk
+
+AUDIENCES = 64
+"""How many have their counts kept."""
 
 
 class ServerIndex:
@@ -23,7 +27,15 @@ class ServerIndex:
         self._filters = Filters(
             models, models.Range, lambda ids: models.HasIdCondition(has_id=list(ids)), self.count, stale
         )
-        self._corpus = lru_cache(maxsize=128)(self._new_corpus)
+        self._corpora: dict[Audience, tuple[Corpus, frozenset[int]]] = {}
+        """The latest used last, each with the points that have changed since it was counted."""
+        self._lock = threading.Lock()
+
+    def follow(self, earlier: "ServerIndex", changed: Collection[int]) -> None:
+        """Before its first search: it takes the place of that one, and those points have changed meanwhile."""
+        with earlier._lock:
+            owed = {audience: (own, since.union(changed)) for audience, (own, since) in earlier._corpora.items()}
+        self._corpora = {audience: own for audience, own in owed.items() if len(own[1]) <= MOST_CHANGED}
 
     def count(self, passing: models.Filter | None, exact: bool) -> int:
         return call(lambda: self._client.count(self._name, passing, exact), READING).count if self._name else 0
@@ -43,8 +55,18 @@ class ServerIndex:
             query = models.RecommendQuery(recommend=summed)
         return self._query(where, query, SPARSE, WHOLE, limit)
 
-    def _new_corpus(self, audience: Audience) -> Corpus:
-        return Corpus(self._client, self._name, self._filters.corpus(audience, 0))
+    def _corpus(self, audience: Audience) -> Corpus:
+        corpus, changed = self._corpora.get(audience, (None, None))
+        if corpus is None or changed:
+            earlier, corpus = corpus, Corpus(self._client, self._name, self._filters.corpus(audience, 0))
+            if earlier and changed:
+                corpus.take_over(earlier, changed)
+        with self._lock:
+            self._corpora.pop(audience, None)
+            self._corpora[audience] = corpus, frozenset()
+            if len(self._corpora) > AUDIENCES:
+                del self._corpora[next(iter(self._corpora))]
+        return corpus
 
     def _query(self, where: Where, query: Any, using: str, params: models.SearchParams, limit: int) -> Scores:
         passing = self._filters.where(where)
