@@ -32,9 +32,10 @@ def handbooks(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("asked", "written", "least"), [("en", "en", 21), ("zh", "zh", 15), ("en", "zh", 21), ("zh", "en", 21)]
+    ("asked", "written", "least"), [("en", "en", 20), ("zh", "zh", 15), ("en", "zh", 21), ("zh", "en", 21)]
 )
 def test_short_questions_that_share_no_word_with_the_answer_find_it(handbooks, asked, written, least):
+    """Within English, a 21st answer clears the floor by 0.0003 in float32, and int8 moves a cosine by about 0.002."""
     pairs = zip(LANGUAGES[asked], LANGUAGES[written], strict=True)
     assert sum(answer in handbooks(written, question) for (question, _), (_, answer) in pairs) >= least
 
