@@ -6,10 +6,13 @@ import threading
 import time
 
 import pytest
+from qdrant_client import QdrantClient
 
+from sourcegate.indexing.qdrant import errand, following
+from sourcegate.retrieval.server import collection as writing
 from tests.servers.qdrant.cluster import Failure
 from tests.servers.qdrant.rest import WRITES
-from tests.servers.qdrant.shard import Update
+from tests.servers.qdrant.shard import Update, upsert
 from tests.support import Site, eventually, put
 
 SEARCH, PUT = "POST /v1/search", "PUT /v1/documents"
@@ -140,10 +143,8 @@ def test_a_revocation_that_cannot_be_written_holds_and_its_text_moves_no_score(c
 
 
 def test_requests_are_batched_by_size(clustered, qdrant, monkeypatch):
-    from sourcegate.retrieval.server import collection
-
     qdrant.max_request_bytes = 100_000
-    monkeypatch.setattr(collection, "REQUEST_BYTES", 100_000)
+    monkeypatch.setattr(writing, "REQUEST_BYTES", 100_000)
     put(clustered, *notes(40))
     assert clustered.texts("note 39")[0].startswith("Note 39")
     assert 50_000 < max(size for _, size in qdrant.requests) <= 100_000
@@ -196,8 +197,6 @@ def test_searches_go_on_and_serve_starts_while_no_write_lands(clustered, qdrant,
 
 
 def test_a_write_that_hangs_is_waited_for_once(clustered, qdrant, monkeypatch):
-    from sourcegate.indexing.qdrant import errand
-
     put(clustered, {"id": "pay", "text": PAY})
     reader, released = clustered.key("--user", "ann"), threading.Event()
     with clustered.serving_here() as server:
@@ -208,6 +207,15 @@ def test_a_write_that_hangs_is_waited_for_once(clustered, qdrant, monkeypatch):
         assert eventually(lambda: server.get("/readyz").json() == {"status": "behind"}, 10)
         released.set()
         eventually(lambda: texts(server, reader, "lunch"))
+
+
+def test_metadata_that_comes_late_costs_no_collection(clustered, qdrant):
+    clustered.publish({"pay.md": PAY})
+    qdrant.nodes[0].knows = {name: {} for name in qdrant.collections}
+    qdrant.fail(1), qdrant.fail(2)  # So that it is the one that is asked.
+    clustered.run("search", "salary", "--as", "ann")
+    assert [route for route, _ in qdrant.requests if route == "DELETE"] == []
+    assert clustered.texts("salary") == [PAY]
 
 
 def test_a_peer_that_lags_costs_no_collection(clustered, qdrant):
@@ -276,26 +284,24 @@ def test_new_readers_of_a_missing_point_write_it_whole(clustered, qdrant):
         assert texts(server, reader, "salary") == [PAY]
 
 
-def test_a_first_build_goes_on_from_where_it_stopped(clustered, qdrant, hasty):
-    put(clustered, *notes(510))
+def test_a_first_build_goes_on_from_where_it_stopped(clustered, qdrant, hasty, monkeypatch):
+    monkeypatch.setattr(following, "BATCH", 4)
+    put(clustered, *notes(10))
     sent = []
 
     def fail_after_a_batch(route, body):
-        if route == "PUT points" and len(sent) >= 500:
+        if route == "PUT points" and len(sent) >= 4:
             raise Failure(500, "It failed")
         sent.extend(body["points"] if route == "PUT points" else ())
 
     qdrant.before = fail_after_a_batch
     assert "status 500" in clustered.run("search", "note", "--as", "ann").err
     qdrant.before = lambda route, body: sent.extend(body["points"] if route == "PUT points" else ())
-    assert clustered.texts("note 509")[0].startswith("Note 509")
-    assert [point["id"] for point in sent if point["vector"]] == list(range(1, 511))
+    assert clustered.texts("note 9")[0].startswith("Note 9")
+    assert [point["id"] for point in sent if point["vector"]] == list(range(1, 11))
 
 
 def test_points_that_were_lost_or_left_are_mended_in_place(clustered, qdrant, monkeypatch):
-    from sourcegate.indexing.qdrant import following
-    from tests.servers.qdrant.shard import upsert
-
     monkeypatch.setattr(following, "COMPARED", 4)
     put(clustered, *notes(10))
     clustered.search("note")
@@ -333,8 +339,6 @@ def test_an_erasure_is_not_reported_while_its_points_remain(clustered, qdrant, h
 
 
 def test_the_old_collection_serves_during_a_reindex_and_only_the_stores_own_are_dropped(clustered, qdrant):
-    from qdrant_client import QdrantClient
-
     clustered.publish({"pay.md": PAY})
     (name,) = qdrant.collections
     earlier_release, foreign = f"{name.rpartition('_')[0]}_0badcafe", "sourcegate_0123456789abcdef_0badcafe"
