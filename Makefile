@@ -10,11 +10,13 @@ LDAP := $(if $(wildcard /usr/include/lber.h),.venv/.installed-ldap)
 demo: .venv/.installed
 	$(BIN)/sourcegate demo
 
+# The source is compiled first, since the tests start hundreds of commands, which may not write bytecode themselves.
 test: .venv/.installed-dev $(LDAP)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -rfEs
 
 # DATA is a folder of public data sets; see docs/performance.md.

@@ -352,3 +352,16 @@ def test_the_old_collection_serves_during_a_reindex_and_only_the_stores_own_are_
         mend(qdrant)
         assert [*found[:1], texts(server, reader, "salary")] == [[PAY], [PAY]]
     assert (len(qdrant.collections), set(qdrant.collections) & {name, earlier_release, foreign}) == (2, {foreign})
+
+
+def test_a_search_waits_for_no_other_tenants_points(clustered, qdrant):
+    clustered.publish({"pay.md": PAY})
+    key, others = clustered.key("--user", "ann"), clustered.key("--user", "ann", "--tenant", "b")
+    with clustered.serving_here() as server:
+        assert texts(server, key, "salary") == [PAY]
+        written = []
+        qdrant.before = lambda route, body: written.append(route in WRITES)
+        admin = clustered.key("--user", "root", "--role", "administrator", "--tenant", "b")
+        server.ok(PUT, admin, id="lunch", text=LUNCH, allow=["everyone"])
+        assert texts(server, key, "salary") == [PAY] and not any(written)
+        assert texts(server, others, "lunch") == [LUNCH] and any(written)

@@ -185,6 +185,7 @@ def test_diff_aligns_cites_focuses_and_hides(site):
     assert "or one of: v1, v2" in site.run("diff", "r", "1", "7", "--as", "ann").err
     with site.serving_here() as server:
         key = site.key("--user", "ann")
+        diff = site.ok("diff", "r", "1", "2", "--as", "ann")  # Its links now lead to this server.
         assert comparable(server.ok("POST /v1/diff", key, document="r", old="1", new="2")) == comparable(diff)
         assert call_tool(server.mcp(key), "diff", document="r", old="1", new="2").content[0].text == diff["context"]
         assert '"v1" from=2021-01-01' in call_tool(server.mcp(key), "history", document="r").content[0].text

@@ -57,6 +57,11 @@ def changed(db: Connection, since: int, limit: int) -> list[int]:
     return list(db.scalars(query.order_by(versions.c.written, chunks.c.id).limit(limit)))
 
 
+def any_changed(db: Connection, since: int, tenant: str) -> bool:
+    query = select(versions.c.id).where(versions.c.changed > since, versions.c.tenant == tenant)
+    return db.scalar(query.limit(1)) is not None
+
+
 def ids_after(db: Connection, after: int, limit: int) -> list[int]:
     query = select(chunks.c.id).select_from(_JOINED).where(chunks.c.id > after, PUBLISHED)
     return list(db.scalars(query.order_by(chunks.c.id).limit(limit)))

@@ -87,7 +87,7 @@ class Reader:
         trace, query = Trace(), without_label(request.query, request.version)
         without = request.without if isinstance(request, models.Ablated) else None
         typed = (wording := self._wording(without))(query)
-        with self._index.searching() as (db, index):
+        with self._index.searching(self._identity.tenant) as (db, index):
             if index.model != wording.model:
                 typed = (wording := self._wording(without))(query)
             now = dates.now()

@@ -42,9 +42,9 @@ class SearchIndex:
 
         return Shared(self._catalog(), self._settings)
 
-    def searching(self) -> AbstractContextManager[tuple["Connection", "Index"]]:
+    def searching(self, tenant: str | None = None) -> AbstractContextManager[tuple["Connection", "Index"]]:
         """Only while `ownership` says that this process may."""
-        return self._opened.searching()
+        return self._opened.searching(tenant)
 
     def in_turn(self, here: Callable[[], T], there: Callable[[], T | None]) -> T:
         """Runs `here` as the index's owner, or has `there` ask the process that is."""

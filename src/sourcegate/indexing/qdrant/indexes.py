@@ -19,8 +19,11 @@ UNFLUSHED_POINTS = 20_000
 
 
 class IndexOwner(Protocol):
-    def searching(self) -> AbstractContextManager[tuple[Connection, Index]]:
-        """A snapshot of the catalog, and an index that holds every change in it, unless a server won't take them."""
+    def searching(self, tenant: str | None = None) -> AbstractContextManager[tuple[Connection, Index]]:
+        """A snapshot of the catalog, and an index that holds its changes, or at least the tenant's.
+
+        It may lack those that a server won't take.
+        """
         ...
 
     def level(self) -> int:
@@ -50,7 +53,7 @@ class Embedded:
         self._failure: str | None = None
 
     @contextmanager
-    def searching(self) -> Iterator[tuple[Connection, EdgeIndex]]:
+    def searching(self, tenant: str | None = None) -> Iterator[tuple[Connection, EdgeIndex]]:
         # Edge holds the GIL in every call, so taking turns costs nothing, and no search sees half of a change.
         with self._lock, self._catalog.read() as db:
             model = self._catalog.current_model(db)

@@ -58,10 +58,10 @@ class Shared:
         self._opened: tuple[State, ServerIndex] | None = None
 
     @contextmanager
-    def searching(self) -> Iterator[tuple[Connection, Index]]:
+    def searching(self, tenant: str | None = None) -> Iterator[tuple[Connection, Index]]:
         with self._doubting():
             with self._catalog.read() as db:
-                if self._is_level(before := self._state(db)):
+                if self._is_level(before := self._state(db)) or (tenant and self._is_level_for(db, before, tenant)):
                     yield db, self._index(db, before)
                     return
             self._approach(before, SEARCH_WAITS)
@@ -97,6 +97,13 @@ class Shared:
         if cursor.error or cursor.unwritten:
             self._errand.remind()
         return state.serves(state.revision)
+
+    def _is_level_for(self, db: Connection, state: State, tenant: str) -> bool:
+        """Whether all that the collection lacks is other tenants', whose searches can wait for it."""
+        cursor = state.cursor
+        if cursor is None or cursor.filled is not None or points.any_changed(db, cursor.revision, tenant):
+            return False
+        return self._is_level(state._replace(revision=cursor.revision))
 
     def _approach(self, state: State, seconds: float) -> None:
         if self._checked is None:

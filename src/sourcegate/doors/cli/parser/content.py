@@ -2,7 +2,6 @@
 
 import argparse
 
-from sourcegate.api.review import RESOLUTIONS
 from sourcegate.doors.cli.parser.arguments import DOC, MEMBER, YES, Commands, arg, switch
 
 _RULES = (
@@ -136,7 +135,7 @@ def _passages(top: Commands) -> None:
 
 
 def _settling(conflict: Commands) -> None:
-    resolution = arg("--resolution", "which (default: unresolved)", choices=RESOLUTIONS)
+    resolution = arg("--resolution", "unresolved (default), authority, settled or dismissed", "R")
     conflict.add("scan", "conflict_scan", "find conflicts, and keep them for `conflict list` and the console")
     conflict.add("list", "conflict_list", "list those that the last scan found", resolution, _PAGE)
     sides = arg("citations", "the citations of the two passages", "CITATION", nargs=2)
