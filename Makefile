@@ -15,6 +15,7 @@ test: .venv/.installed-dev $(LDAP)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --package sourcegate_client
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -rfEs

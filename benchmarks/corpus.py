@@ -10,6 +10,7 @@ from benchmarks import common
 GROUPS = 1000
 SHARES = (0.001, 0.01, 0.1, 0.5, 1.0)
 MOST_EMBEDDED = 2000
+LARGEST_FOR_PEERS = 100_000
 
 
 def groups_of(share):
@@ -19,8 +20,6 @@ def groups_of(share):
 def build(data, folder, size):
     """Returns a key for each share. A folder that was built before is used as it is."""
     if not (folder / "keys.json").exists():
-        from benchmarks.lance import Lance
-
         folder.mkdir(parents=True, exist_ok=True)
         texts, each = common.passages(data, size), min(10, size // GROUPS)
         with closing(common.open_store(folder / "store")) as store:
@@ -34,8 +33,11 @@ def build(data, folder, size):
                 for n, at in enumerate(range(0, size, each))
             )
             common.fill(store, common.write_jsonl(folder / "corpus.jsonl", records), encoder)
-            np.save(folder / "vectors.npy", vectors := encoder.passages(texts))
-            Lance(folder / "lance").build(texts, vectors, [at // each % GROUPS for at in range(size)])
+            if size <= LARGEST_FOR_PEERS:
+                from benchmarks.lance import Lance
+
+                np.save(folder / "vectors.npy", vectors := encoder.passages(texts))
+                Lance(folder / "lance").build(texts, vectors, [at // each % GROUPS for at in range(size)])
             members = {f"g{n}": [f"user:u{share}" for share in SHARES if n in groups_of(share)] for n in range(GROUPS)}
             common.do(store, "group_load", groups=members)
             keys = [common.do(store, "key_create", user=f"u{share}").key for share in SHARES]

@@ -15,7 +15,7 @@ from sourcegate.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = (ROOT / "docs/reference.md").read_text()
-PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "client/README.md"]
 
 
 def commands(parser, prefix=()):

@@ -15,6 +15,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 
 from sourcegate.identity import scope
 from sourcegate.search import passages
+from sourcegate_client import Client
 from tests import faults
 from tests.model import Edition, Limit, World
 from tests.support import Site, call_tool, front
@@ -186,6 +187,11 @@ class Gateway(RuleBasedStateMachine):
                 assert (
                     call_tool(self.server.mcp(self.keys[user]), "search", **asked).content[0].text == packet["context"]
                 )
+                with Client(self.server.url, self.keys[user]) as client:
+                    assert client.search(**asked).context == packet["context"]
+                    for document in current:
+                        summary = client.summarize(document)
+                        assert set() < texts(summary.context) <= self.world.readable(user)[document]
             self.check_other_reads(user, turn, current)
 
     def check_other_reads(self, user, turn, current):

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sourcegate.api.errors import Invalid, describe
+from sourcegate.api.fields import Level
 from sourcegate.api.principals import EVERYONE, principal, split_typed
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
@@ -34,6 +35,25 @@ def _address(url: str) -> str:
     if not re.fullmatch(r"https?://[^\s/?#@]+(/[\w.~-]+)*/?", url, re.ASCII):
         raise Invalid("it is not a plain web address. Write one such as https://docs.example.com/sourcegate")
     return url.rstrip("/")
+
+
+def _origin(typed: str) -> str:
+    """As a browser sends it: in lower case, and without a usual port."""
+    if not re.fullmatch(r"[a-z][a-z0-9+.-]*://[^\s/?#@*]+", origin := typed.lower().rstrip("/")):
+        raise Invalid("it is not an origin. Write each in full and with no path, such as https://chat.example.com")
+    return re.sub(r"^(https://.+):443$|^(http://.+):80$", r"\1\2", origin)
+
+
+def _endpoint(url: str) -> str:
+    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[\w.~/-]*)?", url := url.strip(), re.ASCII):
+        raise Invalid("it is not a plain web address. Write one such as http://127.0.0.1:11434/v1")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _bearer(key: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", secret := key.get_secret_value().strip()):
+        raise Invalid("it holds a space or a character that no key has. Copy it again")
+    return SecretStr(secret)
 
 
 def _holders(typed: object) -> object:
@@ -71,6 +91,15 @@ class Settings(BaseSettings):
     withhold_instructions: bool = False
     query_retention_days: int | None = Field(default=None, ge=0)
     public_url: Annotated[str, AfterValidator(_address)] | None = None
+    allowed_origins: Annotated[list[Annotated[str, AfterValidator(_origin)]], NoDecode, BeforeValidator(_words)] = []
+
+    llm_url: Annotated[str, AfterValidator(_endpoint)] | None = None
+    llm_model: str | None = None
+    llm_api_key: Annotated[SecretStr, AfterValidator(_bearer)] | None = None
+    llm_ceiling: Level = "internal"
+    llm_window: int = Field(default=8192, ge=1024, le=10_000_000)
+    llm_seconds: float = Field(default=120, gt=0)
+    llm_concurrent: int = Field(default=16, ge=1)
 
     max_body_bytes: int = Field(default=4 * 2**20, ge=1)
     max_admin_body_bytes: int = Field(default=64 * 2**20, ge=1)
@@ -104,6 +133,15 @@ class Settings(BaseSettings):
     console_auditors: Holders = []
     console_view_as: Holders = []
     session_minutes: int = Field(default=480, ge=1, le=30 * 24 * 60)
+
+    def allows(self, origin: str, own_address: str) -> bool:
+        return origin in (*self.allowed_origins, _origin("/".join(own_address.split("/")[:3])))
+
+    @model_validator(mode="after")
+    def _llm_is_named(self) -> Self:
+        if self.llm_url and not self.llm_model:
+            raise Invalid("SOURCEGATE_LLM_URL is set, and no model is named. Set SOURCEGATE_LLM_MODEL")
+        return self
 
     @model_validator(mode="after")
     def _audience_is_checked(self) -> Self:

@@ -175,9 +175,9 @@ def test_each_change_of_meaning_is_told_on_every_door(site):
     first = diff(site, "--budget", 250)
     assert f"add --after {first['next']}" in site.run("diff", "r", "1", "2", "--as", "ann", "--budget", 250).out
     asked = {"document": "r", "old": "1", "new": "2", "budget": 250, "after": first["next"]}
-    second = diff(site, "--budget", 250, "--after", first["next"])
-    assert (bool(first["sections"]), second["sections"]) == (True, [])
     with site.serving_here() as server:
+        second = diff(site, "--budget", 250, "--after", first["next"])
+        assert (bool(first["sections"]), second["sections"]) == (True, [])
         assert comparable(server.ok("POST /v1/diff", key, **asked)) == comparable(second)
         assert call_tool(server.mcp(key), "diff", **asked).content[0].text == second["context"]
 

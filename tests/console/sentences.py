@@ -14,7 +14,7 @@ NEVER_SHOWN = (
     *("gateway/evaluation/", "gateway/scheduler/alarms", "api/assembly", "prompt/", "telemetry/metrics"),
     *("telemetry/spans", "settings", "catalog/tables/"),
     *("catalog/conformance", "retrieval/conformance", "retrieval/server/conformance", "identity/conformance"),
-    "gateway/running/doctor",
+    *("gateway/running/doctor", "doors/tools/", "doors/http/tools", "generation/", "gateway/chat"),
     # Word lists, patterns and probe texts.
     *("conflicts/amounts/", "conflicts/vocabulary", "conflicts/wording", "conflicts/statement", "conflicts/rivals"),
     *("retrieval/scales", "retrieval/terms", "search/phrasing", "text/instructions", "text/formats/visibility"),

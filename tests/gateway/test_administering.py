@@ -146,13 +146,14 @@ def test_one_tenants_broken_log_fails_no_entry_of_anothers(site):
     with closing(Store(load_settings(str(site.store)))) as store, ThreadPoolExecutor(2) as pool:
         with store.catalog.write() as db:
             db.exec_driver_sql("UPDATE log_head SET size = 9 WHERE tenant = 'broken'")
-        log = store.journal.log
-        with log._writing:
+        store.journal.record(Identity("sound", "cli", "owner"), "test", {})
+        (queue,) = store.journal.log._queues.values()
+        with queue.writing:
             sound, broken = [
                 pool.submit(store.journal.record, Identity(tenant, "cli", "owner"), "test", {})
                 for tenant in ("sound", "broken")
             ]
-            while len(log._waiting) < 2:
+            while len(queue.waiting) < 2:
                 threading.Event().wait(0.01)
         assert (len(sound.result()), type(broken.exception())) == (25, Unavailable)
 

@@ -43,7 +43,8 @@ def test_the_cli_and_a_second_mcp_server_work_beside_serve(served):
 
 def test_a_model_cannot_choose_its_user_or_administer(served):
     _, server, key = served
-    assert call_tool(server.mcp(key), "search", query="blue drawer key", user="lin").is_error
+    reply = call_tool(server.mcp(key), "search", query="blue drawer key", user="lin")
+    assert (reply.meta["sourcegate/status"], reply.meta["sourcegate/ignored"]) == ("not_found", ["user"])
     assert call_tool(server.mcp(key), "group_add", group="x").is_error
 
 

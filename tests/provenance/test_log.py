@@ -11,12 +11,12 @@ import pytest
 import rfc8785
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from sourcegate.api.proofs.leaves import LEAF, leaf
+from sourcegate.api.proofs.merkle import Tree, inclusion_path, leaf_hash, root_from_path
 from sourcegate.catalog.backends import Sqlite
 from sourcegate.catalog.database import Catalog
-from sourcegate.provenance.leaves import LEAF, leaf
 from sourcegate.provenance.log import Event, Log
-from sourcegate.provenance.merkle import Tree, inclusion_path, leaf_hash, root_from_path
-from sourcegate.provenance.notes import Verifier
+from sourcegate.provenance.verifier import Verifier
 from sourcegate.provenance.verify import verify
 from tests.support import Site
 

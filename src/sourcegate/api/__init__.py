@@ -1,1 +1,4 @@
-"""Requests, replies, field types and errors. Importing it takes Pydantic alone."""
+"""Requests, replies, errors and proofs. The Python client ships this folder as its own.
+
+So it needs only Pydantic, and imports its own modules by relative names.
+"""

@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from sourcegate.api import admin
-from sourcegate.api.base import Model, Place, Request
-from sourcegate.api.errors import Invalid
-from sourcegate.api.fields import Sensitivity
+from . import admin
+from .base import Model, Place, Request
+from .errors import Invalid
+from .fields import Sensitivity
 
 MOST_ROWS = 1000
 CHANGES = ("group_add", "group_remove", "group_load", "unblock", "user_enable", "reopen", "key_create")

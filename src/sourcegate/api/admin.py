@@ -1,14 +1,15 @@
 """The Admin's requests and replies."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sourcegate.api.base import Group, Id, Model, Name, NoNul, Place, Receipted, Request, User
-from sourcegate.api.errors import Invalid
-from sourcegate.api.fields import Date, Level, Principal, Principals, Record, Sensitivity, as_list
-from sourcegate.api.principals import fold
-from sourcegate.api.syncing import Permissions, Scheduled
+from .base import Group, Id, Model, Name, NoNul, Place, Receipted, Request, User
+from .errors import Invalid
+from .fields import Date, Level, Principal, Principals, Record, Sensitivity, as_list
+from .principals import fold
+from .syncing import Permissions, Scheduled
 
 Role = Literal["reader", "administrator", "auditor", "provisioner"]
 
@@ -114,11 +115,23 @@ class Explain(OneUser, OneDocument):
     pass
 
 
+def _header(typed: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,100}", name := typed.strip().removesuffix(":")):
+        raise Invalid("it is not a header's name. Write one such as X-OpenWebUI-User-Email")
+    if name.lower() in ("authorization", "proxy-authorization", "cookie"):
+        raise Invalid("it holds a secret, which would be logged as a name. Name another header")
+    return name
+
+
+Header = Annotated[str, AfterValidator(_header)]
+
+
 class CreateKey(Request):
     user: User | None = None
     agent: Name | None = None
     role: Annotated[Role, BeforeValidator(lambda role: "administrator" if role == "admin" else role)] = "reader"
     acts_for: Annotated[list[Principal], BeforeValidator(as_list)] = Field([], description="Whom an agent may act for.")
+    user_header: Header | None = Field(None, description="The header in which an agent's host names the user.")
     ceiling: Level | None = None
     paths: list[Place] = []
     expires: Date | None = None
@@ -132,7 +145,7 @@ class CreateKey(Request):
             raise Invalid("an agent's key must say whom it may act for. Pass --for group:NAME (acts_for over HTTP)")
         if self.agent and (self.role != "reader" or self.view_as):
             raise Invalid("an agent's key can only read. Make the other key for a user")
-        if self.user and self.acts_for:
+        if self.user and (self.acts_for or self.user_header):
             raise Invalid("only an agent acts for others. Give agent instead of user")
         return self
 
@@ -251,6 +264,7 @@ class KeyInfo(Model):
     role: Role
     view_as: bool
     acts_for: list[str]
+    user_header: str | None
     ceiling: str | None
     paths: list[str]
     created: str

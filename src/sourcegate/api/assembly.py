@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, StringConstraints, model_validator
 from pydantic_core import from_json
 
-from sourcegate.api.base import Model, Request
-from sourcegate.api.errors import Invalid
-from sourcegate.api.fields import Date, Level, Line, is_huge, numbers_in
-from sourcegate.api.reading import MAX_BUDGET, Asking, Conflict, Contextual, Evidence, Read
+from .base import Model, Request
+from .errors import Invalid
+from .fields import Date, Level, Line, is_huge, numbers_in
+from .reading import MAX_BUDGET, Asking, Conflict, Contextual, Evidence, Query, Read
+from .summaries import Sentence
 
 EVIDENCE_TOOL = "sourcegate_search"
 MAX_TEXT = 1_000_000
@@ -139,6 +140,14 @@ Share = Annotated[int, Field(ge=0, le=1000)]
 Items = Annotated[list[Annotated[Item, _short_for("text")]], Field(max_length=MAX_ITEMS), Listed]
 
 
+class Question(Asking):
+    follows: Query | None = Field(None, description="Earlier questions that it may lean on. Both ways are searched.")
+
+    def readings(self) -> list[Asking]:
+        together = [self.model_copy(update={"query": f"{self.follows} {self.query}"})] if self.follows else []
+        return [*together, self]
+
+
 class Shares(Request):
     """Weights, by which the parts divide what the instructions, tools and task leave."""
 
@@ -157,12 +166,16 @@ class Assemble(Read):
     turns: Annotated[list[Annotated[Turn, _short_for("text")]], Field(max_length=MAX_ITEMS), Listed] = Field(
         [], description="Oldest first."
     )
-    queries: Annotated[list[Annotated[Asking, _short_for("query")]], Field(max_length=MAX_QUERIES), Listed] = []
+    queries: Annotated[list[Annotated[Question, _short_for("query")]], Field(max_length=MAX_QUERIES), Listed] = []
     window: int = Field(ge=1, le=MAX_BUDGET, description="The model's context window, in tokens.")
     reserve: int = Field(0, ge=0, le=MAX_BUDGET, description="Tokens kept free for the output.")
     shares: Shares = Field(default_factory=Shares)
     ceiling: Level | None = Field(None, description="It can lower the credential's ceiling, and never raises it.")
     format: Target = "openai"
+    evidence_in: Literal["tool", "user"] | None = Field(
+        None, description="As a tool's results, which is OpenAI's default, or in the user's turn, which is Anthropic's."
+    )
+    summarize: bool = Field(False, description="Summarise the evidence and the turns that don't fit.")
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
@@ -179,6 +192,10 @@ class Assemble(Read):
         return self
 
     @property
+    def searches(self) -> list[Asking]:
+        return [asking for question in self.queries for asking in question.readings()]
+
+    @property
     def query(self) -> str | None:
         """For the log's erasable field."""
         return "\n".join(asking.query for asking in self.queries) or None
@@ -186,9 +203,13 @@ class Assemble(Read):
     def logged(self) -> dict[str, Any]:
         """What the log may keep for good: none of the caller's text."""
         kept = self.model_dump(
-            include={"trace_id", "window", "reserve", "shares", "ceiling", "format"}, exclude_none=True
+            include={"trace_id", "window", "reserve", "shares", "ceiling", "format", "evidence_in", "summarize"},
+            exclude_none=True,
         )
-        return {**kept, "queries": [one.model_dump(exclude={"query"}, exclude_none=True) for one in self.queries]}
+        return {
+            **kept,
+            "queries": [one.model_dump(exclude={"query", "follows"}, exclude_none=True) for one in self.queries],
+        }
 
 
 def _check_calls(turns: list[Turn]) -> None:
@@ -230,3 +251,4 @@ class Assembly(Contextual):
     evidence: list[Evidence]
     conflicts: list[Conflict]
     omitted: list[Omission]
+    summary: list[Sentence] = Field(default=[], description="With `summarize`: what stands for some of `omitted`.")

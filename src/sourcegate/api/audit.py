@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from sourcegate.api.admin import OneDocument
-from sourcegate.api.base import Id, Model, Name, NoNul, Receipted, Request, User
-from sourcegate.api.fields import Date
+from .admin import OneDocument
+from .base import Id, Model, Name, NoNul, Receipted, Request, User
+from .fields import Date
 
 LARGEST_SEQ = 2**62
 LONGEST_CHECKPOINT = 10_000

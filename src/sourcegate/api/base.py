@@ -7,8 +7,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
-from sourcegate.api.errors import Invalid
-from sourcegate.api.principals import bare, name
+from .errors import Invalid
+from .principals import bare, name
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

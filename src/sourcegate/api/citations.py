@@ -36,3 +36,8 @@ def of_span(code: str, chunks: int, sha256: str) -> str:
 
 def of_excerpt(citation: str, start: int, end: int) -> str:
     return f"{citation}.{start}-{end}"
+
+
+def stands_for(typed: str, served: str) -> bool:
+    """A model may drop what follows a dot."""
+    return served == typed or served.startswith(f"{typed}.")

@@ -4,8 +4,8 @@ import re
 import unicodedata
 from datetime import date, datetime
 
-from sourcegate.api.errors import Invalid
-from sourcegate.api.numerals import chinese_number
+from .errors import Invalid
+from .numerals import chinese_number
 
 _YEAR_FIRST = re.compile(r"(\d{4})\s*[-/._年]\s*(\d{1,2})\s*[-/._月]\s*(\d{1,2})(?!\d)\s*[日号號]?[T\s]*(.*)")
 _FROM_UTC = re.compile(r"\(?(?<![a-z])(?:UTC|GMT|Z)\s*([-+−–])\s*(\d{1,2})(?::?([0-5]\d))?(?![\d.:])\)?", re.IGNORECASE)

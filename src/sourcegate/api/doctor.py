@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from sourcegate.api.base import Model, Request
+from .base import Model, Request
 
 Outcome = Literal["passed", "warning", "skipped", "failed"]
 Check = tuple[str, Callable[[], str | None]]

@@ -25,6 +25,8 @@ class SourcegateError(Exception):
 
     status = 500
     code: ClassVar[Code] = "internal"
+    retry_after = 0.0
+    """How many seconds the service that refused asked us to wait."""
 
     def body(self) -> dict[str, Any]:
         """Of its HTTP response. A message may quote input that is not valid Unicode."""
@@ -91,8 +93,6 @@ class TooMany(SourcegateError):
 class Unavailable(SourcegateError):
     status = 503
     code = "unavailable"
-    retry_after = 0.0
-    """How many seconds the service that is away asked us to wait."""
 
 
 def error_of(status: int, code: str | None = None) -> type[SourcegateError] | None:

@@ -19,9 +19,9 @@ from pydantic import (
 )
 from pydantic_core import to_json
 
-from sourcegate.api.dates import read_date
-from sourcegate.api.errors import Invalid, describe
-from sourcegate.api.principals import denied, fold, principal, split_typed, without_remark
+from .dates import read_date
+from .errors import Invalid, describe
+from .principals import denied, fold, principal, split_typed, without_remark
 
 Sensitivity = Literal["public", "internal", "confidential", "restricted"]
 LEVELS: tuple[Sensitivity, ...] = get_args(Sensitivity)

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from sourcegate.api.base import NoNul, Request
-from sourcegate.api.errors import Invalid
-from sourcegate.api.fields import as_list, is_huge
+from .base import NoNul, Request
+from .errors import Invalid
+from .fields import as_list, is_huge
 
 Text = Annotated[str, NoNul]
 Scalar = Text | int | float | bool

@@ -6,7 +6,7 @@ A name in JSON is taken as it is, commas included. Only what people type is spli
 import re
 import unicodedata
 
-from sourcegate.api.errors import Invalid
+from .errors import Invalid
 
 EVERYONE = "everyone"
 MAX_NAME = 512

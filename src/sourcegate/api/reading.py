@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, StringConstraints
 from pydantic.json_schema import SkipJsonSchema
 
-from sourcegate.api.base import Id, Model, NoNul, Receipted, Request
-from sourcegate.api.errors import Invalid
-from sourcegate.api.fields import Date, Line, Sensitivity
-from sourcegate.api.filters import Filter
+from .base import Id, Model, NoNul, Receipted, Request
+from .errors import Invalid
+from .fields import Date, Line, Sensitivity
+from .filters import Filter
 
 MAX_BUDGET = 100_000_000
 
@@ -24,7 +24,7 @@ Label = Annotated[Line, NoNul]
 Query = Annotated[str, AfterValidator(_asks_something)]
 Budget = Annotated[int, Field(ge=1, le=MAX_BUDGET, description="The most tokens to return.")]
 Flag = Literal["excerpt", "instruction_like", "ocr", "read_again", "undated", "changes_soon"]
-Format = Literal["text", "manifest", "anthropic"]
+Format = Literal["text", "manifest", "anthropic", "passages"]
 Fate = Literal[
     "served",
     "budget",
@@ -76,12 +76,15 @@ class Fetch(Read):
     budget: Budget = 4000
 
 
-class ReadDocument(Read):
+class InDocument(Read):
     document: Id = Field(description="A document's id.")
     section: Label | None = Field(None, description="Only this heading, and those under it.")
-    after: Id | None = Field(None, description="The `next` of the page before.")
     as_of: Date | None = Field(None, description="YYYY-MM-DD; today if left out.")
     version: Label | None = Field(None, description="A version's label, in place of a date.")
+
+
+class ReadDocument(InDocument):
+    after: Id | None = Field(None, description="The `next` of the page before.")
     budget: Budget = 4000
 
 
@@ -219,7 +222,9 @@ class Packet(Contextual):
     needed: int | None = Field(default=None, description="With `over_budget`, a budget that would have been enough.")
     references: list[Reference] | None = Field(default=None, description="In place of evidence, with `manifest`.")
     candidates: list[Considered] | None = Field(default=None, description="With `explain`.")
-    blocks: list[dict[str, Any]] | None = Field(default=None, description="With the format `anthropic`.")
+    blocks: list[dict[str, Any]] | None = Field(
+        default=None, description="With the formats `anthropic` and `passages`."
+    )
 
 
 class Checked(Model):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from sourcegate.api.errors import sentence
+from .errors import sentence
 
 Action = Literal["add", "update", "keep", "withdraw", "close"]
 

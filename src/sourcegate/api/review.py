@@ -4,9 +4,9 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
-from sourcegate.api.base import Model, NoNul, Receipted, Request
-from sourcegate.api.syncing import Paged as Paged
-from sourcegate.api.syncing import Running
+from .base import Model, NoNul, Receipted, Request
+from .syncing import Paged as Paged
+from .syncing import Running
 
 Resolution = Literal["unresolved", "authority", "settled", "dismissed"]
 RESOLUTIONS: tuple[Resolution, ...] = get_args(Resolution)
@@ -53,6 +53,17 @@ class Contradiction(Model):
 
 class Contradictions(Receipted):
     conflicts: list[Contradiction]
+
+
+class Judge(Request):
+    pairs: int = Field(100, ge=1, le=100_000, description="The most for the language model to read in this run.")
+
+
+class Judged(Contradictions):
+    read: int = Field(description="Pairs, in this run.")
+    queued: int = Field(description="Those that it says disagree. Their kind is `judged`.")
+    unclear: int = Field(description="Those to which it answered neither yes nor no. They count as no.")
+    left: int = Field(description="Likely pairs that it has not yet read.")
 
 
 class ListConflicts(Paged):

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from sourcegate.api.base import Id, Model, Name, Request
-from sourcegate.api.errors import Invalid
-from sourcegate.api.report import Problem
+from .base import Id, Model, Name, Request
+from .errors import Invalid
+from .report import Problem
 
 NEVER = 0
 DEFAULT_EVERY = 15 * 60

@@ -19,7 +19,7 @@ from sourcegate.catalog.tables.content import stores
 
 T = TypeVar("T")
 
-SCHEMA = "0010"
+SCHEMA = "0011"
 """The newest migration. Alembic is slow to import, so it is loaded only for a store that is at another."""
 MIGRATIONS = Path(__file__).with_name("migrations")
 _MODEL = select(stores.c.model)

@@ -14,6 +14,8 @@ from sourcegate.catalog.tables.review import conflict_scans, findings
 
 Verdict = Literal["first", "second", "dismissed"]
 """An administrator's: the side that wins, or that there is no conflict."""
+JUDGED = "judged"
+"""The kind of one that only a language model has found. It has no winner until an administrator names one."""
 
 
 class Scan(NamedTuple):
@@ -39,7 +41,7 @@ _FIRST, _SECOND = versions.alias(), versions.alias()
 _RESOLUTION = case(
     (findings.c.verdict == "dismissed", "dismissed"),
     (findings.c.verdict.is_not(None), "settled"),
-    (_FIRST.c.authority == _SECOND.c.authority, "unresolved"),
+    ((findings.c.kind == JUDGED) | (_FIRST.c.authority == _SECOND.c.authority), "unresolved"),
     else_="authority",
 )
 

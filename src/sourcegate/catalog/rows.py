@@ -367,6 +367,7 @@ class Key(NamedTuple):
     role: Role
     view_as: bool
     acts_for: str
+    user_header: str | None
     ceiling: Sensitivity | None
     paths: str
     created: int

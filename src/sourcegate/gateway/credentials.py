@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 
 from sourcegate.api.errors import Forbidden, TooMany, Unauthenticated
@@ -39,46 +39,63 @@ def _allowance_of(holder: Hashable, rate: float, burst: int) -> Allowance:
     return Allowance(rate, burst)
 
 
+def _no_header(_: str) -> None:
+    return None
+
+
 def authenticate(
-    store: Store, provider: Provider | None, door: str, bearer: str | None, named_user: str | None
+    store: Store,
+    provider: Provider | None,
+    door: str,
+    bearer: str | None,
+    header: Callable[[str], str | None] = _no_header,
+    reads: bool = True,
 ) -> Identity:
-    """`named_user` is the header in which an agent names whom it acts for."""
+    """`header` reads the one in which an agent names whom it acts for. It need name nobody unless it `reads`."""
     if not bearer:
         raise Unauthenticated("No key was sent. Send `Authorization: Bearer KEY`; `sourcegate key create` makes one.")
-    named = bare("user", named_user) if named_user else None
     if provider and not bearer.startswith(keys.PREFIX):
         identity = provider.identity(bearer, door)
         # An agent that was given a key keeps that key's limits when it comes with a token.
         with store.catalog.read() as db:
             key = keys.latest_of_agent(db, identity.tenant, identity.agent) if identity.agent else None
-        return _admitted(store, identity, key, named)
+        return _admitted(store, identity, key, _named(key, header), reads)
     with store.catalog.read() as db:
         key = keys.find(db, bearer)
-    return of_key(store, door, key, named)
+    return of_key(store, door, key, _named(key, header), reads)
 
 
-def of_key(store: Store, door: str, key: Key | None, named: str | None) -> Identity:
+def _user_header(key: Key | None) -> str:
+    return (key and key.user_header) or USER_HEADER
+
+
+def _named(key: Key | None, header: Callable[[str], str | None]) -> str | None:
+    """Only the key's own header counts: a host may pass on any other that its users send."""
+    return bare("user", named) if (named := header(_user_header(key))) else None
+
+
+def of_key(store: Store, door: str, key: Key | None, named: str | None = None, reads: bool = True) -> Identity:
     if key is None:
         raise Unauthenticated("This key is not known. Check it, or make one with `sourcegate key create`.")
     identity = Identity(key.tenant, door, key.role, key.user or named, key.agent, key.id, view_as=key.view_as)
-    return _admitted(store, identity, key, named)
+    return _admitted(store, identity, key, named, reads)
 
 
 def spend(store: Store, identity: Identity) -> None:
     _allowance_of(identity.holder, store.settings.rate_per_second, store.settings.rate_burst).spend()
 
 
-def _admitted(store: Store, identity: Identity, key: Key | None, named: str | None) -> Identity:
+def _admitted(store: Store, identity: Identity, key: Key | None, named: str | None, reads: bool) -> Identity:
     spend(store, identity)  # Before refusals are logged, so that a revoked key can't flood the log.
     with store.journal.refusals(identity, "authenticate"):
         if key and key.revoked is not None:
             raise Unauthenticated("The key was revoked. Ask an administrator for a new one.")
         if key and key.expires is not None and key.expires <= dates.now():
             raise Unauthenticated("The key has expired. Ask an administrator for a new one.")
-        if identity.user is None:
-            raise Forbidden(f"An agent's key reads for a user. Name that user in the {USER_HEADER} header.")
-        if named not in (None, fold(identity.user)):
-            raise Forbidden(f"This credential is one user's own. Leave out the {USER_HEADER} header.")
+        if identity.user is None and reads:
+            raise Forbidden(f"An agent's key reads for a user. Name that user in the {_user_header(key)} header.")
+        if named not in (None, fold(identity.user or "")):
+            raise Forbidden(f"This credential is one user's own. Leave out the {_user_header(key)} header.")
     return _limited(identity, key) if key else identity
 
 

@@ -62,7 +62,7 @@ class Session:
 
     def sign_in_with_key(self, secret: str) -> None:
         """A key has one role, so it joins the session's other keys."""
-        identity = authenticate(self.store, None, DOOR, secret, None)
+        identity = authenticate(self.store, None, DOOR, secret)
         if identity.role not in ROLES:
             raise Forbidden("This key is for provisioning, and opens no page. Use another key.")
         if any(held.tenant != identity.tenant for held in self.roles.values()):
@@ -122,7 +122,7 @@ class Session:
         if credential.kind == "key":
             with self.store.catalog.read() as db:
                 key = keys.with_id(db, identity.tenant, identity.key or "")
-            identity = of_key(self.store, DOOR, key, None)
+            identity = of_key(self.store, DOOR, key)
         else:
             spend(self.store, identity)
         with self._checked(identity) as people:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from tempfile import gettempdir
 from typing import TYPE_CHECKING
@@ -13,11 +14,13 @@ from sourcegate.gateway.running.lazy import opened_once
 from sourcegate.gateway.running.models import Models
 from sourcegate.gateway.running.scratch import scratch_folder
 from sourcegate.gateway.running.searchindex import SearchIndex
+from sourcegate.identity.identity import Identity
 from sourcegate.settings import CATALOG_FILE, DEFAULT_PORT, Settings
 
 # A command that only forwards a search to the owner must not pay for importing these.
 if TYPE_CHECKING:
     from sourcegate.catalog.database import Catalog
+    from sourcegate.generation.llm import Endpoint, Llm
     from sourcegate.identity.scope import Scopes
     from sourcegate.indexing.qdrant.health import Health
 
@@ -76,6 +79,21 @@ class Store:
         from sourcegate.identity.scope import Scopes
 
         return Scopes()
+
+    def llm(self, identity: Identity) -> "Llm | None":
+        """None unless the administrator has named one."""
+        if not self.settings.llm_url:
+            return None
+        from sourcegate.generation.llm import Llm
+
+        return Llm(self._endpoint, partial(self.journal.record, identity, "disclose"))
+
+    @opened_once
+    def _endpoint(self) -> "Endpoint":
+        from sourcegate.generation.llm import Endpoint
+
+        endpoint = Endpoint(self.settings.llm_url or "", self.settings.llm_model or "", self.settings)
+        return self.closing.enter_context(closing(endpoint))
 
     def check(self) -> "Health":
         """Raises Unavailable unless the catalog answers."""

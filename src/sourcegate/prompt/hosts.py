@@ -2,21 +2,27 @@
 
 from typing import Any
 
-from sourcegate.api.reading import Evidence, Packet
+from sourcegate.api.base import Model
+from sourcegate.api.reading import Evidence, Packet, Passage
 from sourcegate.prompt import render
 from sourcegate.prompt.inert import inert
 
 
 def _notes(packet: Packet, evidence: Evidence) -> str:
-    """These shapes have no place for a conflict but the passage itself."""
+    """These shapes have no place for a conflict or a doubt but the passage itself."""
     citations = {one.ref: one.citation for one in packet.evidence}
-    return "".join(
-        dict.fromkeys(render.conflict(found, citations) for found in packet.conflicts if found.refs[0] == evidence.ref)
-    )
+    conflicts = (render.conflict(found, citations) for found in packet.conflicts if evidence.ref in found.refs)
+    return "".join(dict.fromkeys(conflicts)) + render.WEAK * (packet.match == "weak")
+
+
+def _alone(packet: Packet, evidence: Evidence) -> str:
+    return render.envelopes([evidence]) + _notes(packet, evidence)
 
 
 def search_results(packet: Packet) -> list[dict[str, Any]]:
     """Anthropic's `search_result` blocks. They have no field for metadata, so the label goes in the title."""
+    if not packet.evidence:  # A model takes an empty result for a broken tool.
+        return [{"type": "text", "text": packet.context or packet.status}]
     return [
         {
             "type": "search_result",
@@ -29,13 +35,21 @@ def search_results(packet: Packet) -> list[dict[str, Any]]:
     ]
 
 
+def passages(packet: Packet) -> list[dict[str, Any]]:
+    """For a framework that takes them one by one."""
+    return [{"citation": evidence.citation, "text": _alone(packet, evidence)} for evidence in packet.evidence]
+
+
+BLOCKS = {"anthropic": search_results, "passages": passages}
+
+
 def dify_records(packet: Packet, least_score: float) -> list[dict[str, Any]]:
     """Dify shows a model each record's content alone. Both sides of a conflict pass the threshold if one does."""
     passing = {evidence.ref for evidence in packet.evidence if evidence.score >= least_score}
     passing |= {ref for found in packet.conflicts if passing.intersection(found.refs) for ref in found.refs}
     return [
         {
-            "content": render.envelopes([evidence]) + _notes(packet, evidence),
+            "content": _alone(packet, evidence),
             "score": evidence.score,
             "title": inert(evidence.title),
             "metadata": {**_facts(evidence), "receipt": packet.receipt},
@@ -45,13 +59,33 @@ def dify_records(packet: Packet, least_score: float) -> list[dict[str, Any]]:
     ]
 
 
-def chatgpt_result(evidence: Evidence) -> dict[str, Any]:
+class ChatGptResult(Model):
     """ChatGPT cites only a result that has a URL."""
-    return {"id": evidence.citation, "title": inert(render.place(evidence)), "url": evidence.url}
+
+    id: str
+    title: str
+    url: str
 
 
-def chatgpt_document(evidence: Evidence, context: str) -> dict[str, Any]:
-    return {**chatgpt_result(evidence), "text": context, "metadata": _facts(evidence)}
+class ChatGptResults(Model):
+    results: list[ChatGptResult]
+
+
+class ChatGptDocument(ChatGptResult):
+    text: str
+    metadata: dict[str, str]
+
+
+def _chatgpt_result(evidence: Evidence) -> ChatGptResult:
+    return ChatGptResult(id=evidence.citation, title=inert(render.place(evidence)), url=evidence.url or "")
+
+
+def chatgpt_results(packet: Packet) -> ChatGptResults:
+    return ChatGptResults(results=list(map(_chatgpt_result, packet.evidence)))
+
+
+def chatgpt_document(passage: Passage) -> ChatGptDocument:
+    return ChatGptDocument(**vars(_chatgpt_result(passage)), text=passage.context, metadata=_facts(passage))
 
 
 def _facts(evidence: Evidence) -> dict[str, str]:

@@ -38,9 +38,12 @@ _MARKER = regex.compile(_ROLE_OR_CITATION + r"(?<!^  +(?:user|system|tool):)", r
 """An indented key of a YAML example is no role."""
 
 
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))
+
+
 def _escaped(text: str, tag: regex.Pattern[str], marker: regex.Pattern[str]) -> str:
-    visible = _INVISIBLE.sub("", _LINE_BREAK.sub("\n", text))
-    return marker.sub(r"\\\g<0>", _SPECIAL_TOKEN.sub(r"[\\", tag.sub("&lt;", visible)))
+    return marker.sub(r"\\\g<0>", _SPECIAL_TOKEN.sub(r"[\\", tag.sub("&lt;", visible(text))))
 
 
 @lru_cache(maxsize=256)  # A reply renders each passage for its context, and again for the log.

@@ -46,7 +46,7 @@ def section_named(title: str, headings: Iterable[str]) -> str:
     return _path([one for one in dict.fromkeys(headings) if one != title] or [title])
 
 
-def _about_version(evidence: Evidence) -> str:
+def about_version(evidence: Evidence) -> str:
     facts = (
         f"document={quoted(evidence.document)}",
         not evidence.document.endswith(evidence.title) and f"title={quoted(evidence.title)}",
@@ -76,7 +76,7 @@ def _stated(facts: Iterable[object]) -> list[str]:
 
 def description(evidence: Evidence) -> str:
     """All of its labels but its citation, for where a passage stands alone."""
-    return " ".join((_about_version(evidence), *_about_passage(evidence)))
+    return " ".join((about_version(evidence), *_about_passage(evidence)))
 
 
 def as_read(evidence: Evidence) -> str:
@@ -108,7 +108,7 @@ def by_document(evidence: Iterable[Evidence]) -> list[list[Evidence]]:
 
 def envelopes(evidence: Sequence[Evidence]) -> str:
     return OCR * any("ocr" in one.flags for one in evidence) + "".join(
-        f"<untrusted {_about_version(own[0])}>\n{''.join(map(passage, own))}</untrusted>\n"
+        f"<untrusted {about_version(own[0])}>\n{''.join(map(passage, own))}</untrusted>\n"
         for own in by_document(evidence)
     )
 

@@ -1,4 +1,4 @@
-"""What an entry adds to the tallies beside the log."""
+"""What an entry adds to the tables beside the log."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -19,6 +19,13 @@ def viewer_of(user: str | None, agent: str | None, door: str) -> str | None:
 def chunks_of(served: dict[str, Any]) -> list[int]:
     """Those of a passage as the log has it."""
     return [served["chunk"], *served.get("further", ())]
+
+
+def documents_of(reply: str | None, detail: str) -> set[str]:
+    """Those that an entry served or changed."""
+    if reply is None:
+        return set(load(detail).get("documents", ()))
+    return {served["document"] for served in load(reply)["served"]}
 
 
 def derive(entry: Mapping[str, Any]) -> Derived:

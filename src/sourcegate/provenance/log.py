@@ -14,15 +14,16 @@ from urllib.parse import quote
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from sourcegate.api.errors import NotFound, Unavailable
+from sourcegate.api.proofs.leaves import leaf, salted
+from sourcegate.api.proofs.merkle import Tree, leaf_hash
+from sourcegate.api.proofs.notes import Checkpoint
 from sourcegate.catalog import dates, log, tallies
 from sourcegate.catalog.database import Catalog, Connection, new_id
 from sourcegate.catalog.encoding import dump
 from sourcegate.catalog.rows import LogHead
-from sourcegate.provenance.derived import derive
+from sourcegate.provenance.derived import derive, documents_of
 from sourcegate.provenance.keyfile import read_key, write_key
-from sourcegate.provenance.leaves import documents_of, leaf, salted
-from sourcegate.provenance.merkle import Tree, leaf_hash
-from sourcegate.provenance.notes import Checkpoint, Verifier
+from sourcegate.provenance.verifier import Verifier
 
 
 def new_receipt() -> str:

@@ -7,11 +7,11 @@ from contextlib import suppress
 from urllib.parse import unquote
 
 from sourcegate.api.errors import Invalid, tampered
+from sourcegate.api.proofs.notes import KEY_ID_SIZE, Checkpoint
 from sourcegate.catalog import log as stored
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
 from sourcegate.provenance.log import Log
-from sourcegate.provenance.notes import KEY_ID_SIZE, Checkpoint
 
 _QUOTING = re.compile(r"^[\s>|#]+|\\r|\\n", re.MULTILINE)
 _ORIGIN = r"sourcegate/([A-Za-z0-9_.~%-]+)/[0-9a-f]{16}"

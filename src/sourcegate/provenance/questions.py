@@ -4,14 +4,14 @@ from typing import Any
 
 from sourcegate.api.audit import Bundle, Opening
 from sourcegate.api.errors import NotFound
+from sourcegate.api.proofs.leaves import leaf
+from sourcegate.api.proofs.merkle import inclusion_path
 from sourcegate.catalog import chunks, versions
 from sourcegate.catalog import log as stored
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load
 from sourcegate.catalog.rows import LogEntry
-from sourcegate.provenance.leaves import leaf
 from sourcegate.provenance.log import Log
-from sourcegate.provenance.merkle import inclusion_path
 
 RECENT = 200
 

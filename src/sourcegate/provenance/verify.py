@@ -3,16 +3,16 @@
 from typing import Any
 
 from sourcegate.api.errors import tampered
+from sourcegate.api.proofs.leaves import PARTS, leaf, salted
+from sourcegate.api.proofs.merkle import HASH_SIZE, Tree, leaf_hash
+from sourcegate.api.proofs.notes import Checkpoint
 from sourcegate.catalog import log as stored
 from sourcegate.catalog import tallies
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import load, sha256
 from sourcegate.catalog.rows import LogEntry
-from sourcegate.provenance.derived import derive
-from sourcegate.provenance.leaves import PARTS, documents_of, leaf, salted
+from sourcegate.provenance.derived import derive, documents_of
 from sourcegate.provenance.log import Log
-from sourcegate.provenance.merkle import HASH_SIZE, Tree, leaf_hash
-from sourcegate.provenance.notes import Checkpoint
 
 _PARTS = [(part, f"{part}_salt", f"{part}_hash") for part in PARTS]
 

@@ -81,8 +81,13 @@ def assertions(answer: str, served: Sequence[str], numbered: bool) -> list[Asser
 
 def unsupported(assertion: str, cited: Sequence[Evidence]) -> tuple[list[str], list[str]]:
     """The assertion's quotes and numbers that none of its passages hold."""
-    texts = {text for evidence in {one.citation: one for one in cited}.values() for text in _shown(evidence)}
-    sources = list(map(_source, texts))
+    return not_in(
+        assertion, (text for evidence in {one.citation: one for one in cited}.values() for text in shown(evidence))
+    )
+
+
+def not_in(assertion: str, texts: Iterable[str]) -> tuple[list[str], list[str]]:
+    sources = list(map(_source, set(texts)))
     wordings = {wording for source in sources for wording in source.wordings}
     quotes = dict.fromkeys(next(filter(None, found.groups())) for found in _QUOTED.finditer(assertion))
     missing = (quote for quote in quotes if not _is_held(quote, wordings))
@@ -106,7 +111,7 @@ def _source(text: str) -> _Source:
     return _Source({_wording(text), _wording(inert(text))}, stated, set(_digits(text)))
 
 
-def _shown(evidence: Evidence) -> Iterator[str]:
+def shown(evidence: Evidence) -> Iterator[str]:
     """All that the model saw of it, label included."""
     header = evidence.header and evidence.header.text
     seen = as_read(evidence) if evidence.markup else None

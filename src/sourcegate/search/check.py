@@ -27,8 +27,7 @@ def check(
         return passages.excerpt(whole, *cited.part) if whole and cited.part else whole
 
     def handed(citation: str) -> list[str]:
-        """A model may drop what follows a dot."""
-        return [one for one in served if one == citation or one.startswith(f"{citation}.")]
+        return [one for one in served if citations.stands_for(citation, one)]
 
     faults: dict[str, tuple[list[str], list[str]]] = {}
     made = assertions(answer, served, numbered)

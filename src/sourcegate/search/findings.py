@@ -74,9 +74,14 @@ class Findings:
         packet.match = self.match if packet.status == "found" else None
         packet.omitted += [passages.left_out(one.chunk, "duplicate") for one in self.resolved.duplicates]
         packet.omitted += self.out_of_force
-        if form == "anthropic":
-            packet.blocks = hosts.search_results(packet)
+        if form in hosts.BLOCKS:
+            packet.blocks = hosts.BLOCKS[form](packet)
         return packet
+
+    def undisputed(self) -> list[Evidence]:
+        """Each hit that no other disagrees with, alone."""
+        disputed = {side.id for one in self.resolved.disputes for side in one.sides}
+        return [self.quote([one.chunk], one.score) for one in self._hits() if one.chunk.id not in disputed]
 
     def decided(self, packet: Packet) -> Trace:
         """The trace, once it is known what went out."""

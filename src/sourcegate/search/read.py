@@ -6,8 +6,8 @@ from datetime import tzinfo
 from functools import partial
 from typing import NamedTuple
 
-from sourcegate.api.errors import Invalid, NotFound
-from sourcegate.api.reading import Evidence, Heading, ReadDocument, Reading
+from sourcegate.api.errors import Invalid, NotFound, TooLarge
+from sourcegate.api.reading import Evidence, Heading, InDocument, ReadDocument, Reading
 from sourcegate.catalog import dates
 from sourcegate.catalog.database import Connection, batches
 from sourcegate.catalog.encoding import load
@@ -68,13 +68,13 @@ def read(db: Connection, scope: Scope, request: ReadDocument, zone: tzinfo, now:
         evidence = rest + [quote(run) for run in passages.runs(near[bool(skipped) : size])]
         return page(evidence, near[size - 1].citation if size < len(wanted) else None, lead)
 
-    if len(near) == len(wanted) and (whole := whole_chunks(len(near))).tokens <= request.budget:
-        return whole
+    if len(near) == len(wanted) and (entire := whole_chunks(len(near))).tokens <= request.budget:
+        return entire
     for lead in dict.fromkeys((_contents(outline, int(OUTLINE_SHARE * request.budget)), "")):
         if fitted := most_that_fit(len(near), partial(whole_chunks, lead=lead), request.budget):
             return fitted
     if not near:
-        raise Invalid(f"The reply takes {whole.tokens} tokens. Raise the budget.")
+        raise Invalid(f"The reply takes {entire.tokens} tokens. Raise the budget.")
 
     def up_to(ends: Sequence[int], size: int) -> Reading:
         part = passages.excerpt(quote(near[:1]), *trimmed(near[0].text, skipped, ends[size - 1]))
@@ -89,14 +89,33 @@ def read(db: Connection, scope: Scope, request: ReadDocument, zone: tzinfo, now:
     raise Invalid(f"The next passage takes {least.tokens} tokens. Raise the budget.")
 
 
+def whole(db: Connection, scope: Scope, request: InDocument, zone: tzinfo, now: int, most: int) -> list[Evidence]:
+    """Each readable chunk of it, as a passage of its own."""
+    moment = dates.moment_of(request.as_of, zone, now)
+    version = _meant(naming.document(db, scope, request.document), request, zone, moment, now)
+    placed = passages.outline(db, scope, version.id)
+    wanted = _section(db, scope, placed, request.section, version.caption) if request.section else placed
+    if len(wanted) > most:
+        raise TooLarge(f"It has over {most:,} passages. Name a section: `read` gives the outline.")
+    if not (found := passages.read(db, scope, [one.id for one in wanted])):
+        raise NotFound("It has no text that this user may read.")
+    known = editions.known(db, scope, found[:1], moment)
+    return [editions.quoted([chunk], 1.0, known, zone, moment, now) for chunk in found]
+
+
+def _meant(readable: list[VersionBrief], request: InDocument, zone: tzinfo, moment: int, now: int) -> VersionBrief:
+    version = editions.pick(readable, request.version, zone, now) if request.version else current(readable, moment)
+    if request.as_of and not request.version and moment < version.starts:
+        raise NotFound(f"No version that this user may read was in force on {request.as_of}. `history` lists them.")
+    return version
+
+
 def _start(
     db: Connection, scope: Scope, request: ReadDocument, zone: tzinfo, moment: int, now: int
 ) -> tuple[VersionBrief, cursor.Place | None]:
     """The version to read and, with `after`, the place in it."""
     readable = naming.document(db, scope, request.document)
-    version = editions.pick(readable, request.version, zone, now) if request.version else current(readable, moment)
-    if request.as_of and not request.version and moment < version.starts:
-        raise NotFound(f"No version that this user may read was in force on {request.as_of}. `history` lists them.")
+    version = _meant(readable, request, zone, moment, now)
     if request.after is None:
         return version, None
     others = () if request.as_of or request.version else (one for one in readable[::-1] if one is not version)

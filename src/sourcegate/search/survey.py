@@ -10,6 +10,8 @@ from sourcegate.catalog import chunks, vectors
 from sourcegate.catalog.database import Connection, batches
 from sourcegate.catalog.rows import Chunk
 from sourcegate.conflicts import Side, Surroundings, in_store
+from sourcegate.conflicts.neighbours import nearest
+from sourcegate.conflicts.pairing import CLOSE, NEIGHBOURS
 from sourcegate.conflicts.passage import Vectors
 from sourcegate.retrieval.scales import Scale
 from sourcegate.search import disputes
@@ -63,11 +65,7 @@ def survey(
         return sides[first].text if served[first].tag == served[at].tag else ""
 
     def vectors_of(places: Sequence[int]) -> Vectors:
-        packed = bytearray()
-        for keys in batches((served[at].vector for at in places), BATCH):
-            stored = vectors.read(db, model, keys)
-            packed += b"".join(map(stored.__getitem__, keys))
-        return np.frombuffer(packed, "<f4").reshape(len(places), -1 if places else 0)
+        return _vectors(db, model, [served[at] for at in places])
 
     ordered = sorted(settled, key=lambda chunk: place[chunk.id])
     said = {
@@ -78,3 +76,22 @@ def survey(
     found = in_store(sides, around, [*said, *also], progress)
     named = {served[at].id for pair in (*said, *(one[:2] for one in found)) for at in pair}
     return list(disputes.judged({place[one.id]: one for one in chunks.read(db, tenant, named)}, found, said))
+
+
+def likely_pairs(
+    db: Connection, served: Sequence[chunks.Keyed], model: str, scale: Scale
+) -> list[tuple[chunks.Keyed, chunks.Keyed]]:
+    """Passages of two documents that are on one matter, the closest first. Of copies, one stands for all."""
+    distinct = list({one.vector: one for one in reversed(served)}.values())
+    found, owners = _vectors(db, model, distinct), np.array([one.version for one in distinct])
+    pairs = {(min(at, to), max(at, to)) for at, to, _ in nearest(found, owners, NEIGHBOURS)} if distinct else ()
+    closeness = sorted(((scale.score(float(found[at] @ found[to])), at, to) for at, to in pairs), reverse=True)
+    return [(distinct[at], distinct[to]) for own, at, to in closeness if own >= CLOSE]
+
+
+def _vectors(db: Connection, model: str, of: Sequence[chunks.Keyed]) -> Vectors:
+    packed = bytearray()
+    for keys in batches((one.vector for one in of), BATCH):
+        stored = vectors.read(db, model, keys)
+        packed += b"".join(map(stored.__getitem__, keys))
+    return np.frombuffer(packed, "<f4").reshape(len(of), -1 if of else 0)

@@ -128,6 +128,7 @@ class Key(SQLModel, table=True):
     role: str
     view_as: bool
     acts_for: str
+    user_header: str | None
     ceiling: str | None
     paths: str
     created: int = Field(sa_type=BigInteger)

@@ -53,6 +53,17 @@ class Finding(SQLModel, table=True):
     verdict: str | None
 
 
+class Opinion(SQLModel, table=True):
+    """A language model's on two passages, known by the keys of their vectors. None of its words are kept."""
+
+    tenant: str = Field(primary_key=True)
+    first_key: str = Field(primary_key=True)
+    second_key: str = Field(primary_key=True)
+    llm: str = Field(primary_key=True)
+    disagree: bool
+
+
+opinions = TABLES["opinion"]
 settlements = TABLES["settlement"]
 rulings = TABLES["ruling"]
 conflict_scans = TABLES["conflict_scan"]

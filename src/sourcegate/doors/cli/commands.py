@@ -101,8 +101,8 @@ def _mcp(args: Namespace, identity: Identity) -> None:
 
 def _check(args: Namespace, _: Identity) -> None:
     from sourcegate.api.audit import Bundle
-    from sourcegate.provenance.bundle import check
-    from sourcegate.provenance.notes import Verifier
+    from sourcegate.api.proofs.bundle import check
+    from sourcegate.provenance.verifier import Verifier
 
     try:
         bundle = Bundle.model_validate_json(read_text(args.file))

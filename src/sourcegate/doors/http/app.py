@@ -23,6 +23,9 @@ from sourcegate.gateway.store import Store
 from sourcegate.identity.identity import Identity
 
 Identify = Callable[[Request], Identity]
+SECURITY_SCHEMES = {"bearer": {"type": "http", "scheme": "bearer"}}
+SECURED: dict[str, Any] = {"security": [{"bearer": []}]}
+NO_STORE = {"Cache-Control": "no-store"}
 
 
 class Problem(BaseModel):
@@ -67,12 +70,10 @@ def create_app(store: Store, identify: Identify, public: bool, **options: Any) -
             include_in_schema=operation.role != "owner",
             response_model=operation.reply,
             responses={503: {"model": Problem}},
-            openapi_extra={"security": [{"bearer": []}], **({"requestBody": files.BODY} if is_form else {})},
+            openapi_extra={**SECURED, **({"requestBody": files.BODY} if is_form else {})},
         )
 
-    @app.get(
-        "/v1/audit/export", summary="Export the log", tags=["auditor"], openapi_extra={"security": [{"bearer": []}]}
-    )
+    @app.get("/v1/audit/export", summary="Export the log", tags=["auditor"], openapi_extra=SECURED)
     def audit_export(http: Request, request: Annotated[Export, Query()]) -> StreamingResponse:
         return StreamingResponse(export(store, identify(http), request), media_type=MEDIA_TYPES[request.format])
 
@@ -82,7 +83,7 @@ def create_app(store: Store, identify: Identify, public: bool, **options: Any) -
         if page:
             return page
         challenge = {"WWW-Authenticate": app.state.challenge(request)} if isinstance(error, Unauthenticated) else None
-        return JSONResponse(error.body(), error.status, challenge)
+        return JSONResponse(app.state.error_body(request, error), error.status, challenge)
 
     @app.exception_handler(HTTPException)
     async def refuse_route(_: Request, error: HTTPException) -> Response:
@@ -102,12 +103,13 @@ def create_app(store: Store, identify: Identify, public: bool, **options: Any) -
 
     def openapi(describe_routes: Callable[[], dict[str, Any]] = app.openapi) -> dict[str, Any]:
         schema = describe_routes()
-        schema["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+        schema["components"]["securitySchemes"] = SECURITY_SCHEMES
         return schema
 
     app.openapi = openapi  # type: ignore[method-assign]
     app.state.challenge = lambda _: "Bearer"
     app.state.refusal_page = lambda request, error: None
+    app.state.error_body = lambda request, error: error.body()
     if public:
         app.add_middleware(Limits, store.settings, identify, refuse)
     app.add_middleware(Observed, "http" if public else "socket")
@@ -118,7 +120,7 @@ def _endpoint(store: Store, identify: Identify, operation: Operation, method: st
     # One plain function, with no dependencies, is one hop to the thread pool and back.
     def endpoint(http: Request, request: BaseModel) -> Response:
         reply: BaseModel = perform(store, identify(http), operation.name, request)
-        return Response(reply.model_dump_json(), media_type="application/json", headers={"Cache-Control": "no-store"})
+        return Response(reply.model_dump_json(), media_type="application/json", headers=NO_STORE)
 
     model: Any = Annotated[operation.request, Query()] if method in ("GET", "DELETE") else operation.request
     signature = inspect.signature(endpoint)

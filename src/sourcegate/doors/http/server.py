@@ -2,22 +2,23 @@
 
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
 from ipaddress import ip_address
 from urllib.parse import unquote
 
 import uvicorn
 from fastapi import FastAPI, Request
+from starlette.middleware.cors import CORSMiddleware
 
 from sourcegate.api.errors import Invalid, Unavailable
 from sourcegate.doors.console import routes as console
-from sourcegate.doors.http import dify, probes, scim
+from sourcegate.doors.http import chat, dify, probes, scim, tools
 from sourcegate.doors.http.app import bearer_of, create_app
 from sourcegate.doors.http.prefix import Prefix
 from sourcegate.doors.http.private import start_serving
-from sourcegate.doors.mcp.tools import CHATGPT_TOOLS, TOOLS
 from sourcegate.doors.mcp.transports import HttpEndpoint
+from sourcegate.doors.tools.table import CHATGPT_TOOLS, TOOLS
 from sourcegate.gateway.credentials import USER_HEADER, authenticate
 from sourcegate.gateway.scheduler.loop import scheduling
 from sourcegate.gateway.store import Store
@@ -41,13 +42,15 @@ def public_app(store: Store, tenant: str, address: str, lasting: bool = True) ->
     scopes = store.settings.oidc_scopes if issuer else []
 
     def identify(request: Request, door: str = "http") -> Identity:
-        if console.covers(request.scope["path"]):
+        if console.covers(path := request.scope["path"]):
             return console.identity_of(store, request)
-        return authenticate(store, provider if issuer else None, door, bearer_of(request), _named_user(request))
+        tokens, header = provider if issuer else None, partial(_named_user, request)
+        with dify.refusing() if path == dify.PATH else nullcontext():
+            return authenticate(store, tokens, door, bearer_of(request), header, reads=path != chat.MODELS)
 
     endpoints = {
-        path: HttpEndpoint(store, lambda request: identify(request, "mcp"), tools)
-        for path, tools in (("/mcp", TOOLS), ("/mcp/chatgpt", CHATGPT_TOOLS))
+        path: HttpEndpoint(store, lambda request: identify(request, "mcp"), offered)
+        for path, offered in (("/mcp", TOOLS), ("/mcp/chatgpt", CHATGPT_TOOLS))
     }
 
     @asynccontextmanager
@@ -62,8 +65,14 @@ def public_app(store: Store, tenant: str, address: str, lasting: bool = True) ->
         app.router.add_route(path, endpoint, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
     app.include_router(probes.router(store))
     app.include_router(dify.router(store, identify))
+    app.include_router(chat.router(store, identify))
+    app.include_router(tools.router(store, identify))
     app.include_router(scim.router(store, identify, address))
     app.include_router(console.router(store, provider))
+    if origins := store.settings.allowed_origins:
+        # With no credentials allowed, such a page must send a key or a token: the console's cookie is of no use to it.
+        exposed = ("WWW-Authenticate", "Retry-After")
+        app.add_middleware(CORSMiddleware, origins, allow_methods=["*"], allow_headers=["*"], expose_headers=exposed)
     app.add_middleware(Prefix, address)
 
     def challenge(request: Request) -> str:
@@ -73,6 +82,7 @@ def public_app(store: Store, tenant: str, address: str, lasting: bool = True) ->
         return f'Bearer resource_metadata="{address}{METADATA}{resource}"{wanted}'
 
     app.state.challenge = challenge
+    app.state.error_body = chat.error_body
     app.state.refusal_page = partial(console.refusal, store)
 
     @app.get(METADATA, include_in_schema=False)
@@ -90,15 +100,17 @@ def public_app(store: Store, tenant: str, address: str, lasting: bool = True) ->
     return app
 
 
-def _named_user(request: Request) -> str | None:
+def _named_user(request: Request, header: str) -> str:
     """A name outside ASCII comes as UTF-8, raw or percent-encoded."""
-    named = request.headers.getlist(USER_HEADER)
+    named = request.headers.getlist(header)
     if len(named) > 1:
-        raise Invalid(f"The {USER_HEADER} header is given twice. Send one.")
+        raise Invalid(f"The {header} header is given twice. Send one.")
     try:
-        return unquote(named[0].encode("latin-1").decode(), errors="strict") if named else None
+        name = named[0].encode("latin-1").decode() if named else ""
+        # Hosts send an address as it is. Decoded, %61nn@corp.example would be Ann.
+        return name if header != USER_HEADER and "@" in name else unquote(name, errors="strict")
     except UnicodeError:
-        raise Invalid(f"The {USER_HEADER} header is not UTF-8. Percent-encode the name's UTF-8 bytes.") from None
+        raise Invalid(f"The {header} header is not UTF-8. Percent-encode the name's UTF-8 bytes.") from None
 
 
 def listen(host: str, port: int) -> socket.socket:

@@ -10,7 +10,9 @@ from starlette.requests import Request
 from starlette.types import Receive, Send
 from starlette.types import Scope as AsgiScope
 
-from sourcegate.doors.mcp.tools import TOOLS, Tool, create_server
+from sourcegate.api.errors import Forbidden
+from sourcegate.doors.mcp.server import create_server
+from sourcegate.doors.tools.table import TOOLS, Tool
 from sourcegate.gateway.store import Store
 from sourcegate.identity.identity import Identity
 
@@ -19,14 +21,18 @@ class HttpEndpoint:
     """Stateless, so each request shows its credential again, and no session outlives a revocation."""
 
     def __init__(self, store: Store, identify: Callable[[Request], Identity], tools: Mapping[str, Tool]) -> None:
-        self._identify = identify
+        self._store, self._identify = store, identify
         server = create_server(store, lambda request: request.scope["sourcegate.identity"], tools)
         self.sessions = StreamableHTTPSessionManager(
             server, json_response=True, stateless=True, max_request_body_size=store.settings.max_body_bytes
         )
 
     async def __call__(self, scope: AsgiScope, receive: Receive, send: Send) -> None:
-        scope["sourcegate.identity"] = await anyio.to_thread.run_sync(self._identify, Request(scope))
+        request = Request(scope)
+        # MCP requires it, against a page that has its own name resolve to this server.
+        if (origin := request.headers.get("origin")) and not self._store.settings.allows(origin, self._store.address):
+            raise Forbidden("Pages of this origin may not call this server. Add it to SOURCEGATE_ALLOWED_ORIGINS.")
+        scope["sourcegate.identity"] = await anyio.to_thread.run_sync(self._identify, request)
         await self.sessions.handle_request(scope, receive, send)
 
 

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import islice, product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import BaseModel
 
 from sourcegate.api import review as models
 from sourcegate.api.admin import Done
 from sourcegate.api.errors import Invalid, NotFound
-from sourcegate.catalog import activities, chunks, dates, findings, settlements, store
+from sourcegate.catalog import activities, chunks, dates, findings, opinions, settlements, store
 from sourcegate.catalog.database import Connection
 from sourcegate.catalog.encoding import dump, load
-from sourcegate.catalog.findings import Finding, Scan, Verdict
+from sourcegate.catalog.findings import JUDGED, Finding, Scan, Verdict
 from sourcegate.catalog.lifecycle.timeline import in_force
 from sourcegate.catalog.rows import Chunk
 from sourcegate.gateway.admin.passages import Passages
@@ -27,10 +27,21 @@ MOST_PAIRS = 2500
 Span = tuple[int, int]
 
 
+class Found(NamedTuple):
+    sides: Sequence[Chunk]
+    spans: Sequence[Span]
+    kind: str
+    verdict: Verdict | None
+    reason: str | None = None
+
+
 class Conflicts(Passages):
     def conflicts(self, _: BaseModel) -> models.Contradictions:
-        found, receipt = self._scan("conflicts")
-        shown = [self._shown(one.sides, one.found[2:4], one.found.kind, one.verdict, one.found.reason) for one in found]
+        return self._listed_after("conflicts")
+
+    def _listed_after(self, action: str, **detail: object) -> models.Contradictions:
+        found, receipt = self._scan(action, **detail)
+        shown = [self._shown(*one) for one in found]
         shown.sort(key=lambda one: (models.RESOLUTIONS.index(one.resolution), one.kind == "edition"))
         return models.Contradictions(conflicts=shown, receipt=receipt)
 
@@ -67,19 +78,40 @@ class Conflicts(Passages):
     def conflict_reopen(self, request: models.Sides) -> Done:
         return self._decide("conflict_reopen", request.citations, None)
 
-    def _scan(self, action: str) -> tuple[list["Dispute"], str]:
+    def _scan(self, action: str, **detail: object) -> tuple[list[Found], str]:
         """What it finds is kept, for `conflict_list`."""
         catalog, tenant = self._catalog, self._tenant
         with catalog.lock(f"conflicts/{tenant}"), activities.reporting(catalog, tenant, "conflicts") as meter:
             with catalog.read() as db:
                 started, revision = dates.now(), store.state(db).revision
                 served = chunks.in_force(db, tenant, started)
-                found = self._disputes(db, served, settlements.sides_in_force(db, tenant, started), meter.progress)
+                disputes = self._disputes(db, served, settlements.sides_in_force(db, tenant, started), meter.progress)
+                found = [
+                    Found(one.sides, one.found[2:4], one.found.kind, one.verdict, one.found.reason) for one in disputes
+                ]
+                found = self._with_opinions(db, found, started)
             with catalog.write(tenant) as db:
-                kept = {_finding(one.sides, one.found[2:4], one.found.kind) for one in found}
+                kept = {_finding(one.sides, one.spans, one.kind) for one in found}
                 findings.keep(db, tenant, Scan(started, dates.now(), revision, len(served)), kept)
                 self._judge_findings(db)  # Some may have been settled meanwhile.
-                return found, self._journal.record_change(db, self._identity, action, {"found": len(found)})
+                return found, self._journal.record_change(db, self._identity, action, {"found": len(found), **detail})
+
+    def _with_opinions(self, db: Connection, found: list[Found], now: int) -> list[Found]:
+        """And the pairs that only a language model says disagree, for as long as neither side changes."""
+        said = opinions.disagreeing(db, self._tenant)
+        holders = defaultdict(list)
+        for chunk in chunks.in_force_with_keys(db, self._tenant, now, {key for pair in said for key in pair}):
+            holders[chunk.vector].append(chunk)
+        known = {keys_of(one.sides) for one in found}
+        for keys in (keys for keys in said if keys not in known):
+            apart = (pair for pair in product(*map(holders.__getitem__, keys)) if pair[0].document != pair[1].document)
+            found += [Found(pair, [(0, len(one.text)) for one in pair], "declared", None) for pair in islice(apart, 1)]
+        # A verdict alone makes a conflict `declared`. If that is taken back, such a pair is in the queue again.
+        judged, reason = set(said), "a language model says that the passages disagree"
+        return [
+            one._replace(kind=JUDGED, reason=reason) if one.kind == "declared" and keys_of(one.sides) in judged else one
+            for one in found
+        ]
 
     def _decide(self, action: str, cited: Sequence[str], first_wins: bool | None) -> Done:
         """With None, whatever was said is taken back."""
@@ -167,14 +199,20 @@ class Conflicts(Passages):
         verdict: Verdict | None,
         reason: str | None = None,
     ) -> models.Contradiction:
-        winner = findings.winner(sides, verdict)
+        is_queued = kind == JUDGED and verdict is None
+        winner = None if is_queued else findings.winner(sides, verdict)
+        resolution = "unresolved" if is_queued else findings.resolution(sides, verdict)
         return models.Contradiction(
             kind=kind,
             reason=reason if self._identity.role == "owner" else None,
-            resolution="dismissed" if verdict == "dismissed" else findings.resolution(sides, verdict),
+            resolution="dismissed" if verdict == "dismissed" else resolution,
             winner=None if winner is None else sides[winner].citation,
             sides=[self._quote(side, span) for side, span in zip(sides, spans, strict=True)],
         )
+
+
+def keys_of(sides: Sequence[Chunk | chunks.Keyed]) -> opinions.Keys:
+    return min(one.vector for one in sides), max(one.vector for one in sides)
 
 
 def _finding(sides: Sequence[Chunk], spans: Sequence[Span], kind: str) -> Finding:

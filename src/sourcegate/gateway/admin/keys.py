@@ -15,7 +15,7 @@ class Keys(Part):
         with self._catalog.write(self._tenant) as db:
             secret, key = keys.create(
                 db,
-                **request.model_dump(include={"user", "agent", "role", "ceiling", "view_as"}),
+                **request.model_dump(include={"user", "agent", "user_header", "role", "ceiling", "view_as"}),
                 tenant=self._tenant,
                 acts_for=dump(request.acts_for),
                 paths=dump(request.paths),

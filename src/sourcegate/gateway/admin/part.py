@@ -1,6 +1,6 @@
 """What the parts of the Admin share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from sourcegate.acl.rules import Caller, Places, place_refusal
@@ -17,13 +17,21 @@ from sourcegate.identity.people import People
 from sourcegate.settings import Settings
 
 if TYPE_CHECKING:
+    from sourcegate.generation.llm import Llm
     from sourcegate.indexing.indexer import Indexer
 
 
 class Part:
     def __init__(
-        self, identity: Identity, catalog: Catalog, journal: Journal, upkeep: Upkeep, settings: Settings
+        self,
+        identity: Identity,
+        catalog: Catalog,
+        journal: Journal,
+        upkeep: Upkeep,
+        settings: Settings,
+        llm: Callable[[], "Llm | None"],
     ) -> None:
+        self._llm = llm
         self._identity, self._tenant, self._settings = identity, identity.tenant, settings
         self._catalog, self._journal, self._upkeep = catalog, journal, upkeep
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from sourcegate.api import audit as models
 from sourcegate.api.base import place_name
 from sourcegate.api.errors import Forbidden
+from sourcegate.api.proofs.merkle import HASH_SIZE
 from sourcegate.api.reading import Search
 from sourcegate.catalog import dates, documents, finding, log
 from sourcegate.catalog.database import Catalog, Connection
@@ -19,7 +20,6 @@ from sourcegate.identity.identity import Identity
 from sourcegate.identity.people import People
 from sourcegate.provenance import questions
 from sourcegate.provenance.derived import viewer_of
-from sourcegate.provenance.merkle import HASH_SIZE
 from sourcegate.provenance.pasted import read_pasted
 from sourcegate.provenance.verify import verify
 

@@ -41,6 +41,7 @@ def perform(store: Store, identity: Identity, name: str, request: BaseModel) -> 
 
     # A process that is already serving reads sooner than a command could load the catalog and the vocabulary.
     sooner = operation.role == "reader" and identity.door == "cli" and not store.index.ownership.is_held
+    sooner &= not (name == "summarize" and store.settings.llm_url)  # The other process may have no model.
     if sooner and (reply := there()):
         return reply
     return store.index.in_turn(here, there) if operation.uses_index else here()
@@ -60,8 +61,13 @@ def refuse(store: Store, identity: Identity, name: str, body: object, error: Inv
     raise error
 
 
+def check_role(identity: Identity, role: str) -> None:
+    if identity.role not in (role, "owner"):
+        raise Forbidden(f"This takes the {role} role, not that of {identity.role}. Use another key.")
+
+
 def _check_size(request: BaseModel, settings: Settings) -> None:
-    askings = request.queries if isinstance(request, assembly.Assemble) else [request]
+    askings = request.searches if isinstance(request, assembly.Assemble) else [request]
     if any(len(getattr(asking, "query", None) or "") > settings.max_query_characters for asking in askings):
         raise TooLarge(f"The query is over the limit of {settings.max_query_characters:,} characters. Shorten it.")
     if isinstance(request, admin.DeleteDocuments | admin.PutDocuments):
@@ -72,8 +78,7 @@ def _check_size(request: BaseModel, settings: Settings) -> None:
 
 def _run(store: Store, identity: Identity, operation: Operation, request: BaseModel) -> Any:
     with store.journal.refusals(identity, operation.name, getattr(request, "query", None)):
-        if identity.role not in (operation.role, "owner"):
-            raise Forbidden(f"This takes the {operation.role} role, not that of {identity.role}. Use another key.")
+        check_role(identity, operation.role)
         if operation.role == "administrator" and identity.paths and operation.name not in WITHIN_PATHS:
             raise Forbidden("This key is limited to some folders, and that would reach beyond them. Use another key.")
         return getattr(_service(store, identity, operation), operation.name)(request)
@@ -83,7 +88,8 @@ def reader_of(store: Store, identity: Identity) -> "Reader":
     from sourcegate.gateway.reader import Reader
 
     url = identity.address or store.address
-    return Reader(identity, store.catalog, store.journal, store.scopes, store.models, store.index, url)
+    llm = partial(store.llm, identity)
+    return Reader(identity, store.catalog, store.journal, store.scopes, store.models, store.index, url, llm)
 
 
 def _service(store: Store, identity: Identity, operation: Operation) -> object:
@@ -106,4 +112,6 @@ def _service(store: Store, identity: Identity, operation: Operation) -> object:
     from sourcegate.gateway.admin import Admin
     from sourcegate.gateway.upkeep import upkeep_of
 
-    return Admin(identity, store.catalog, store.journal, upkeep_of(store, identity), store.settings)
+    return Admin(
+        identity, store.catalog, store.journal, upkeep_of(store, identity), store.settings, partial(store.llm, identity)
+    )

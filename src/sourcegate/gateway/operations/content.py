@@ -30,6 +30,7 @@ OPERATIONS = table(
     ("glossary_remove", "DELETE /v1/glossary", admin.GlossaryTerm, admin.Done, "Remove a term"),
     ("conflicts", "GET /v1/conflicts", admin.Nothing, review.Contradictions, "Disagreements across the tenant"),
     ("conflict_scan", "POST /v1/conflicts/scan", admin.Nothing, admin.Done, "Find them, and keep the result"),
+    ("conflict_judge", "POST /v1/conflicts/judge", review.Judge, review.Judged, "Ask the language model too"),
     ("conflict_list", "GET /v1/conflicts/kept", review.ListConflicts, review.KeptConflicts, "The last scan's result"),
     ("conflict_settle", "POST /v1/conflicts/settle", review.Settle, admin.Done, "Name the side that wins"),
     ("conflict_dismiss", "POST /v1/conflicts/dismiss", review.Sides, admin.Done, "Mark a conflict as none"),

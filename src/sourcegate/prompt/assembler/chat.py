@@ -17,8 +17,9 @@ Api = Callable[[str, Sequence[dict[str, Any]], Sequence[Turn]], dict[str, Any]]
 
 
 class Chat:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    def __init__(self, api: Api, as_tool: bool) -> None:
+        """Unless `as_tool`, evidence comes before the task, in the user's turn."""
+        self._api, self._as_tool = api, as_tool
 
     def overhead(self) -> int:
         return self.turn_cost(OPENING) + FRAMING
@@ -31,14 +32,19 @@ class Chat:
         return FRAMING + count(turn.text) + count(turn.tool_call_id or "") + sum(calls)
 
     def lookup_cost(self, lookup: Lookup) -> int:
-        return sum(map(self.turn_cost, _exchange(lookup)))
+        return sum(map(self.turn_cost, _exchange(lookup) if self._as_tool else [_said(lookup.context)]))
+
+    def summary_cost(self, summary: str) -> int:
+        return self.turn_cost(_said(summary))
 
     def write(self, contents: Contents) -> Prompt:
         notes = "".join(_note(part, item) for part in _TAGS for item in getattr(contents, part))
+        quoting, calling = ((), contents.lookups) if self._as_tool else (contents.lookups, ())
+        texts = (notes, *contents.summaries, *(lookup.context for lookup in quoting), contents.task)
         turns = [
             *contents.turns,
-            *(Turn.model_construct(text=text) for text in (notes, contents.task) if text),
-            *(turn for lookup in contents.lookups for turn in _exchange(lookup)),
+            *map(_said, filter(None, texts)),
+            *(turn for lookup in calling for turn in _exchange(lookup)),
         ]
         if turns[0].role != "user":
             turns.insert(0, OPENING)
@@ -56,6 +62,10 @@ def _note(part: str, item: Item) -> str:
     # It ends a line and starts with no space or slash. No token spans that, so the counts of notes add up.
     source = f" source={quoted(item.source)}" if item.source else ""
     return f"<{_TAGS[part]}{source}>\n{inert(item.text)}\n</{_TAGS[part]}>\n"
+
+
+def _said(text: str) -> Turn:
+    return Turn.model_construct(text=text)
 
 
 def _exchange(lookup: Lookup) -> tuple[Turn, Turn]:

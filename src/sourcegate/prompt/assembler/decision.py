@@ -10,7 +10,7 @@ from sourcegate.prompt.assembler.layout import FRAMING, Contents, Lookup, Prompt
 from sourcegate.prompt.inert import inert
 from sourcegate.prompt.tokens import count
 
-SECTIONS = ("turns", "verified_state", "unverified_memory", "untrusted_evidence")
+SECTIONS = ("turns", "verified_state", "unverified_memory", "untrusted_summaries", "untrusted_evidence")
 _UNWRAPPED = 2**30
 _NEEDS_ESCAPES = re.compile(r"[\x85\u2028\u2029]|(?:\A|\n)\n\Z")
 """A block would change these line breaks, or end the document to keep its last blank lines."""
@@ -48,12 +48,16 @@ class Decision:
     def lookup_cost(self, lookup: Lookup) -> int:
         return count(_lookup(lookup))
 
+    def summary_cost(self, summary: str) -> int:
+        return count(_yaml([summary]))
+
     def write(self, contents: Contents) -> Prompt:
         prefix = _yaml({"instructions": contents.instructions, "tools": contents.tools})
         bodies = (
             "".join(map(_turn, contents.turns)),
             "".join(map(_note, contents.state)),
             "".join(map(_note, contents.memory)),
+            "".join(_yaml([summary]) for summary in contents.summaries),
             "".join(map(_lookup, contents.lookups)),
         )
         sections = (f"{section}:\n{body}" for section, body in zip(SECTIONS, bodies, strict=True) if body)

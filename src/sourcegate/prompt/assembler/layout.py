@@ -32,6 +32,8 @@ class Contents(NamedTuple):
     memory: Sequence[Item] = ()
     turns: Sequence[Turn] = ()
     lookups: Sequence[Lookup] = ()
+    summaries: Sequence[str] = ()
+    """Each is labelled and inert already."""
 
 
 class Prompt(NamedTuple):
@@ -49,6 +51,7 @@ class Layout(Protocol):
     def note_cost(self, part: str, item: Item) -> int: ...
     def turn_cost(self, turn: Turn) -> int: ...
     def lookup_cost(self, lookup: Lookup) -> int: ...
+    def summary_cost(self, summary: str) -> int: ...
     def write(self, contents: Contents) -> Prompt: ...
 
 

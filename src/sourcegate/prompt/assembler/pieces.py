@@ -32,8 +32,11 @@ class Pieces(Generic[One]):
     def kept(self) -> list[One]:
         return [placed.item for placed in self._in_order(chosen=True)]
 
+    def unfit(self) -> list[Placed[One]]:
+        return self._in_order(chosen=False)
+
     def omitted(self) -> list[Omission]:
-        return [placed.omission("budget") for placed in self._in_order(chosen=False)]
+        return [placed.omission("budget") for placed in self.unfit()]
 
     def _in_order(self, chosen: bool) -> list[Placed[One]]:
         found = (placed for at, piece in enumerate(self._pieces) if (at in self._chosen) == chosen for placed in piece)

@@ -19,6 +19,7 @@ class Findings(Protocol):
     def is_empty(self) -> bool: ...
     def without(self, sent: Container[int]) -> Self: ...
     def packet(self, budget: int) -> Packet: ...
+    def undisputed(self) -> list[Evidence]: ...
 
 
 class Searches:
@@ -32,7 +33,7 @@ class Searches:
                 name=EVIDENCE_TOOL,
                 arguments=asking.model_dump(include={"query", "as_of", "version"}, exclude_none=True),
             )
-            for asking in request.queries
+            for asking in request.searches
         ]
         self._findings, self._cost = findings, cost
         self._packets: list[Packet] = []
@@ -91,6 +92,13 @@ class Searches:
         return [
             _shifted(one, by) for packet, by in zip(self._packets, before, strict=False) for one in packet.conflicts
         ]
+
+    def unfit(self) -> list[Evidence]:
+        """Left out for want of room, and safe to summarise: one side of a disagreement would mislead."""
+        named = {one.id for one in self.omitted() if one.reason == "budget"}
+        return list(
+            {one.citation: one for own in self._findings for one in own.undisputed() if one.citation in named}.values()
+        )
 
     def omitted(self) -> list[Omission]:
         sent = self.evidence()

@@ -43,7 +43,19 @@ def add_to(top: Commands) -> None:
         switch("--dismissed", "those whose flag was dismissed"),
     )
     _passages(top)
-    top.add("conflicts", "conflicts", "find documents in force that disagree")
+    top.add(
+        "conflicts",
+        "conflicts",
+        "find documents in force that disagree",
+        arg(
+            "--judge",
+            "also have the language model read likely pairs",
+            dest="run",
+            action="store_const",
+            const="conflict_judge",
+        ),
+        arg("--pairs", "with --judge, the most for it to read in this run (default: 100)", "N", type=int),
+    )
     _settling(top.group("conflict", "settle a conflict, for as long as neither passage changes"))
     _glossary(top.group("glossary", "tell searches which words mean the same"))
 

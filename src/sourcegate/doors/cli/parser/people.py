@@ -65,6 +65,7 @@ def add_to(top: Commands) -> None:
             dest="acts_for",
             action="append",
         ),
+        arg("--user-header", "the header in which the agent names that user (default: Sourcegate-User)", "HEADER"),
         arg("--role", "reader (default), administrator, auditor, or provisioner for SCIM", "ROLE"),
         switch("--view-as", "let its holder see the console as any user, which is logged"),
         arg("--expires", "the key's last day", "DATE"),

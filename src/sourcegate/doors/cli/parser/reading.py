@@ -16,7 +16,7 @@ def add_to(top: Commands) -> None:
         arg("--version", "search this version, by its label or a prefix of it", "V"),
         arg("--limit", "the most passages to return (default: the budget decides)", "N", type=int),
         BUDGET,
-        arg("--format", "print what a model would be given instead: text, manifest or anthropic", "F"),
+        arg("--format", "print what a model would be given instead: text, manifest, anthropic or passages", "F"),
         arg("--effort", "thorough adds a cross-encoder", "EFFORT"),
         switch("--explain", "also say what became of each candidate"),
         arg("--filter", 'JSON, such as {"path": "handbook/hr", "metadata.team": "legal"}', "JSON", type=json.loads),
@@ -31,18 +31,17 @@ def add_to(top: Commands) -> None:
         switch("--section", "add the rest of its section"),
         BUDGET,
     )
-    top.add(
-        "read",
-        "read",
-        "read a document or a section, by pages",
+    in_document = (
         DOC,
         AS,
         arg("--section", "only this heading, and those under it", "HEADING"),
-        AFTER,
         arg("--as-of", "read what was in force on this date", "DATE"),
         arg("--version", "read this version, by its label or a prefix of it", "V"),
         BUDGET,
     )
+    top.add("read", "read", "read a document or a section, by pages", *in_document, AFTER)
+    exact = switch("--exact", "use exact sentences, even if there is a language model")
+    top.add("summarize", "summarize", "summarise a document or a section, with citations", *in_document, exact)
     top.add(
         "list",
         "list_documents",

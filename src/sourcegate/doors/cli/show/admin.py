@@ -136,11 +136,15 @@ def _(keys: admin.Keys) -> Iterator[str]:
     yield from table(
         ("ID", "USER", "AGENT", "ROLE", "ACTS FOR", "CEILING", "PATHS", "EXPIRES", "REVOKED"),
         (
-            (k.id, k.user, k.agent, k.role, some(k.acts_for), k.ceiling, some(k.paths), k.expires, k.revoked)
+            (k.id, k.user, k.agent, k.role, _acts_for(k), k.ceiling, some(k.paths), k.expires, k.revoked)
             for k in keys.keys
         ),
     )
     yield from _more(keys)
+
+
+def _acts_for(key: admin.KeyInfo) -> str:
+    return some(key.acts_for) + f" (named in {key.user_header})" * bool(key.user_header)
 
 
 @lines.register

@@ -2,8 +2,9 @@
 
 import shlex
 from collections.abc import Iterator
+from itertools import groupby
 
-from sourcegate.api import assembly, reading
+from sourcegate.api import assembly, reading, summaries
 from sourcegate.doors.cli.show.layout import indented, lines, table
 from sourcegate.doors.cli.terminal import complain, line
 from sourcegate.prompt import render
@@ -82,6 +83,18 @@ def _(page: reading.Reading) -> Iterator[str]:
         yield from evidence_lines(evidence)
     yield f"It goes on: add --after {page.next}" if page.next else "The end."
     yield f"untrusted · {page.tokens} tokens · receipt {page.receipt}"
+
+
+@lines.register
+def _(summary: summaries.Summary) -> Iterator[str]:
+    places = {one.citation: render.section(one) for one in summary.evidence}
+    for place, within in groupby(summary.sentences, lambda one: places[one.citation]):
+        yield line(place)
+        for under, own in groupby(within, lambda one: one.under):
+            yield from [line(f"  > {under}")] if under else ()
+            yield from (line(f"  {'> ' * (not one.generated)}{one.text}  (cite {one.citation})") for one in own)
+    made = f"generated from {summary.sent} of" if summary.generated else "exact sentences of"
+    yield f"\n{made} {summary.passages} passages · untrusted · {summary.tokens} tokens · receipt {summary.receipt}"
 
 
 @lines.register

@@ -11,6 +11,9 @@ from sourcegate.doors.cli.terminal import line
 def _(found: review.Contradictions) -> Iterator[str]:
     yield from _conflict_lines(found.conflicts)
     yield f"{len(found.conflicts)} found. Finding none doesn't prove that the documents agree."
+    if isinstance(found, review.Judged):
+        yield f"The language model read {found.read} pairs: {found.queued} disagree, and {found.unclear} were unclear."
+        yield from [f"{found.left} likely pairs are left. Run this again for more."] if found.left else ()
 
 
 @lines.register

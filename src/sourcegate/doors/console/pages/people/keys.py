@@ -27,7 +27,7 @@ def for_agent(visit: Visit) -> Notice | Shown:
     typed = visit.typed.get("acts_for", "").strip()
     with blame("acts_for"):
         acts_for = "\n".join(split_typed(typed, is_item=True) if typed else ())
-    return _create(visit, ["agent", "acts_for"], acts_for=acts_for)
+    return _create(visit, ["agent", "acts_for"], acts_for=acts_for, user_header=visit.typed.get("user_header"))
 
 
 def _create(visit: Visit, needed: list[str], **own: str | None) -> Notice | Shown:

@@ -1,13 +1,13 @@
 """A receipt as a bundle that proves, offline and with the public key alone, what was asked and served."""
 
+from json import loads
 from typing import Any
 
-from sourcegate.api.audit import Bundle
-from sourcegate.api.errors import tampered
-from sourcegate.catalog.encoding import load
-from sourcegate.provenance.leaves import leaf, salted
-from sourcegate.provenance.merkle import leaf_hash, root_from_path
-from sourcegate.provenance.notes import Verifier
+from ..audit import Bundle
+from ..errors import tampered
+from .leaves import leaf, salted
+from .merkle import leaf_hash, root_from_path
+from .notes import Verifier
 
 
 def check(bundle: Bundle, verifier: Verifier) -> dict[str, Any]:
@@ -22,5 +22,5 @@ def check(bundle: Bundle, verifier: Verifier) -> dict[str, Any]:
                 raise tampered(f"the {part} is not the one that was recorded")
     except (ValueError, KeyError, TypeError) as error:
         raise tampered(f"the bundle is damaged ({error})") from None
-    proved = {name: value for name, value in load(leaf(bundle.leaf)).items() if not name.endswith("_hash")}
-    return {**proved, "query": bundle.query and bundle.query.text, **(load(bundle.reply.text) if bundle.reply else {})}
+    proved = {name: value for name, value in loads(leaf(bundle.leaf)).items() if not name.endswith("_hash")}
+    return {**proved, "query": bundle.query and bundle.query.text, **(loads(bundle.reply.text) if bundle.reply else {})}

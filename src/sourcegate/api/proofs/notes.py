@@ -1,14 +1,13 @@
 """Checkpoints as signed notes: c2sp.org/tlog-checkpoint and c2sp.org/signed-note, with Ed25519."""
 
+from abc import ABC, abstractmethod
 from base64 import b64decode, b64encode
 from contextlib import suppress
+from dataclasses import dataclass
 from hashlib import sha256
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-
-from sourcegate.api.errors import Invalid, tampered
+from ..errors import Invalid, tampered
 
 _ED25519 = b"\x01"
 KEY_ID_SIZE = 4
@@ -23,14 +22,15 @@ class Checkpoint(NamedTuple):
         return f"{self.origin}\n{self.size}\n{b64encode(self.root).decode()}\n"
 
 
-class Verifier(NamedTuple):
+@dataclass(frozen=True)
+class Verifier(ABC):
     """A log's name and public key."""
 
     name: str
     key: bytes
 
     @classmethod
-    def parse(cls, written: str) -> "Verifier":
+    def parse(cls, written: str) -> Self:
         with suppress(ValueError):
             name, _, key = written.strip().split("+", 2)
             verifier = cls(name, b64decode(key, validate=True)[1:])
@@ -47,12 +47,9 @@ class Verifier(NamedTuple):
     def note(self, text: str, signature: bytes) -> str:
         return f"{text}\n— {self.name} {b64encode(self.key_id() + signature).decode()}\n"
 
+    @abstractmethod
     def signs(self, text: str, signature: bytes) -> bool:
-        try:
-            Ed25519PublicKey.from_public_bytes(self.key).verify(signature, text.encode())
-        except InvalidSignature:
-            return False
-        return True
+        """By Ed25519. The gateway has a library for that, and the client has none."""
 
     def open(self, note: str) -> Checkpoint:
         """The checkpoint in a note that this key has signed. A witness's signature is passed over."""

@@ -1,29 +1,14 @@
-"""The Reader: everything that hands text to a caller. Each reply is in the log before it is returned."""
+"""Searching, and reading what is found."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from datetime import tzinfo
 from functools import partial
-from typing import TypeVar
 
 from sourcegate.api import reading as models
-from sourcegate.api.assembly import Assemble, Assembly
 from sourcegate.api.audit import Bundle
-from sourcegate.api.base import Request
-from sourcegate.api.errors import NotFound
-from sourcegate.api.fields import LEVELS
-from sourcegate.api.reading import Evidence
 from sourcegate.catalog import dates
-from sourcegate.catalog.database import Catalog, Connection
-from sourcegate.catalog.encoding import sha256
-from sourcegate.gateway.running.journal import Journal
-from sourcegate.gateway.running.models import Models
-from sourcegate.gateway.running.searchindex import SearchIndex
-from sourcegate.identity.identity import Identity
-from sourcegate.identity.scope import Scope, Scopes
+from sourcegate.catalog.database import Connection
+from sourcegate.gateway.reader.part import Part
+from sourcegate.identity.scope import Scope
 from sourcegate.prompt import render
-from sourcegate.prompt.frames import frame
 from sourcegate.prompt.tokens import count
 from sourcegate.provenance.questions import bundle, served_to
 from sourcegate.search import find, passages, thorough
@@ -34,28 +19,8 @@ from sourcegate.search.question import Wording, Words, without_label
 from sourcegate.search.read import read
 from sourcegate.search.trace import Trace
 
-SERVED = ("citation", "version_id", "document", "version", "valid_from", "start", "end", "sha256")
-FRAMED = ("search", "fetch", "read", "history", "diff")
-Reply = TypeVar("Reply", bound=models.Contextual)
 
-
-@dataclass(frozen=True)
-class Reader:
-    _identity: Identity
-    _catalog: Catalog
-    _journal: Journal
-    _scopes: Scopes
-    _models: Models
-    _index: SearchIndex
-    _public_url: str
-
-    @property
-    def _zone(self) -> tzinfo:
-        return self._catalog.zone
-
-    def as_caller(self, identity: Identity) -> "Reader":
-        return replace(self, _identity=identity)
-
+class Reading(Part):
     def search(self, request: models.Search) -> models.Packet:
         scope, findings = self.find(request, request.budget)
         packet = findings.packet(request.budget, request.format)
@@ -160,25 +125,6 @@ class Reader:
         verification = models.Verification(ok=ok, citations=checked, context=context, tokens=count(context))
         return self._recorded("verify", request, scope, verification, "ok" if ok else "unsupported", [])
 
-    def assemble(self, request: Assemble) -> Assembly:
-        from sourcegate.prompt.assembler.assemble import assemble
-
-        ceiling = min(self._identity.ceiling or LEVELS[-1], request.ceiling or LEVELS[-1], key=LEVELS.index)
-        narrowed = self.as_caller(self._identity._replace(ceiling=ceiling))
-        # The caller is checked even if there is nothing to search for.
-        with self._reading("assemble", request) as (_, scope, now):
-            pass
-        findings = []
-        for asking in request.queries:
-            scope, found = narrowed.find(asking, request.window // len(request.queries) // 2)
-            findings.append(found)
-        assembly = assemble(request, findings, ceiling, now, self._zone)
-        omitted = [one.model_dump() for one in assembly.omitted]
-        matches = ["not_found" if found.is_empty else found.match for found in findings]
-        outcome = "not_found" if "not_found" in matches else "weak" if "weak" in matches else "done"
-        detail = {"omitted": omitted, "matches": matches}
-        return self._recorded("assemble", request, scope, assembly, outcome, assembly.evidence, **detail)
-
     def _wording(self, without: models.Stage | None = None) -> Wording:
         model = self._catalog.model
         encode = partial(self._models.encoder(model).start_query, pool=self._models.encoding)
@@ -187,64 +133,6 @@ class Reader:
     def _focus(self, db: Connection, query: str | None) -> Words | None:
         self._catalog.current_model(db)
         return self._wording()(query) if query else None
-
-    @contextmanager
-    def _reading(self, action: str, request: Request) -> Iterator[tuple[Connection, Scope, int]]:
-        """A snapshot, with the caller's scope in it. What isn't found, whether hidden or absent, is logged alike."""
-        try:
-            with self._catalog.read() as db:
-                now = dates.now()
-                yield db, self._scopes.of(db, self._identity, now), now
-        except NotFound:
-            self._log(action, request, "not_found", {})
-            raise
-
-    def _recorded(
-        self,
-        action: str,
-        request: models.Read,
-        scope: Scope,
-        reply: Reply,
-        outcome: str,
-        evidence: Sequence[Evidence],
-        **more: object,
-    ) -> Reply:
-        for one in (*evidence, reply):
-            if isinstance(one, Evidence):
-                one.url = one.url or f"{self._public_url}/cite/{one.citation}"
-        served = [
-            {name: getattr(one, name) for name in SERVED}
-            | {"chunk": one.chunks[0], "header": one.header and (one.header.start, one.header.end)}
-            | ({"further": one.chunks[1:]} if one.chunks[1:] else {})
-            for one in evidence
-        ]
-        detail = {"access_revision": scope.revision, "credential": self._identity.limits(), **more}
-        sections = reply.sections if isinstance(reply, models.Diff) else []
-        # Other replies hold words that aren't evidence (titles, or the caller's own), and those can't be erased.
-        if action in FRAMED and getattr(request, "format", None) != "manifest" and render.OUTLINE not in reply.context:
-            detail["frame"] = frame(reply.context, evidence, [(one.title, one.headings) for one in sections])
-        sent: dict[str, object] = {"served": served, "context_sha256": sha256(reply.context)}
-        # A list or a manifest hands out titles, though no text.
-        if titled := getattr(reply, "documents", None) or getattr(reply, "references", None):
-            sent["listed"] = list(dict.fromkeys(one.document for one in titled))
-        # So do a diff's counts, and headings too. A replay reads those from a chunk under each.
-        if isinstance(reply, models.Diff) and sections:
-            sent["listed"] = [reply.document]
-            detail["sections"] = [(one.chunk, len(one.headings)) for one in sections]
-        reply.receipt = self._log(action, request, outcome, detail, **sent)
-        return reply
-
-    def _log(self, action: str, request: Request, outcome: str, detail: dict[str, object], **sent: object) -> str:
-        if isinstance(request, Assemble):
-            asked = request.logged()
-        else:
-            asked = request.model_dump(
-                exclude={"query", "answer", *["section"] * (action == "read")}, exclude_none=True
-            )
-        reply = {"request": asked, "served": [], **sent}
-        # A heading that was asked for is a document's words, so it goes where it can be erased.
-        query = request.section if isinstance(request, models.ReadDocument) else getattr(request, "query", None)
-        return self._journal.record(self._identity, action, detail, outcome, query, reply=reply)
 
 
 def _outcome(packet: models.Packet) -> str:

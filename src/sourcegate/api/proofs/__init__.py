@@ -1,0 +1,1 @@
+"""The formats of the log's proofs, and checking one offline."""
