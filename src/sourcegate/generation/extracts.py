@@ -15,9 +15,9 @@ from sourcegate.search import assertions
 from sourcegate.text import roles
 from sourcegate.text.sentences import sentences
 
-# What a sentence's worth is multiplied by: if it opens its section, has a number or is a table's row; and for each
-# sentence of its section that has been taken.
-OPENING, NUMBER, ROW, CROWDED = 1.4, 1.15, 0.6, 0.75
+# What a sentence's worth is multiplied by: if it opens the text or its section, has a number, or is a fragment; and
+# for each sentence of its section that has been taken.
+FIRST, OPENING, NUMBER, FRAGMENT, CROWDED = 2.0, 1.4, 1.15, 0.5, 0.75
 # Likewise for a term: in a heading, in the question, and for each sentence taken that has it.
 HEADING, ASKED, COVERED = 1.5, 4.0, 0.3
 CITING = 10
@@ -27,6 +27,10 @@ _FENCED = r"^ *(?P<fence>```|~~~).*?(?:^ *(?P=fence)|\Z)"
 _BLOCK = re.compile(rf"{_FENCED}|(?P<row>^ *\|[^\n]*)|(?P<prose>(?:^(?! *(?:\||```|~~~))[^\n]*\n?)+)", re.M | re.S)
 _RULE = re.compile(r"[ |:-]+")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s|\d{1,3}、|[（(]\w{1,3}[)）]")
+_FRAGMENT = re.compile(
+    r"^(?:\||\d+[.)] |(?:This|That|These|Those|It|They|Then|Also)\b|该|此|这|上述|以上|其中)|[:：]\W*$"
+)
+"""A row, a step, or a sentence that points back or on."""
 _STRUCK = re.compile(r"~~.+?~~", re.DOTALL)
 
 
@@ -97,7 +101,7 @@ def _prose(text: str, start: int, end: int) -> Iterator[tuple[int, int, str | No
             leads = [one for one in leads if one[0] < depth or not has_led]
         if has_led := not (roles.belong_together(sentence, "", False) and (first, last) != spans[-1]):
             if not sentence.startswith("#") and len(terms(sentence)) > (0 if leads else 1):
-                yield first, last, " ".join(lead for _, lead in leads) or None
+                yield last - len(sentence.lstrip("> ")), last, " ".join(lead for _, lead in leads) or None
         else:
             leads.append((depth, sentence))
 
@@ -111,9 +115,9 @@ def ranked(originals: Sequence[Original], points: Sequence[Point], question: str
         weights |= {term: weights[term] * factor for term in weights.keys() & terms(words)}
     places = [originals[one.original].place for one in points]
     shares = [
-        (OPENING if at == 0 or places[at - 1] != places[at] else 1)
+        (FIRST if at == 0 else OPENING if places[at - 1] != places[at] else 1)
         * (NUMBER if any(map(str.isdigit, _ITEM.sub("", one.text, 1))) else 1)
-        * (ROW if one.text.startswith("|") else 1)
+        * (FRAGMENT if _FRAGMENT.search(one.text) else 1)
         / (one.cost + 2 * CITING)
         for at, one in enumerate(points)
     ]
