@@ -33,12 +33,12 @@ class Names(NamedTuple):
     """Whole names, as `key` gives them, and the file's as it is spelt."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def names(document: str, source: str, path: str, title: str) -> Names:
     """The source's name is left out: all of its documents would share it."""
     paths = dict.fromkeys((path, document.removeprefix(f"{source}/")))
     files = [posixpath.basename(one) for one in paths]
-    whole = (title, *files, *(_BRACKETED.sub("", one) for one in (title, *files)))
+    whole = {title, *files, *(_BRACKETED.sub("", one) for one in (title, *files))}
     return Names(" ".join(map(_spaced, paths)), frozenset(filter(None, (*map(key, whole), *map(folded, files)))))
 
 
