@@ -79,11 +79,12 @@ def churn(data, folder, documents=2000, rounds=50):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--files", type=int, default=100_000)
+    parser.add_argument("--files", type=int, nargs="*", default=[10_000, 100_000])
     args = parser.parse_args()
     with TemporaryDirectory() as scratch:
-        heads = f"{args.files:,} files", "Seconds", "Peak MB of the run", "With the embedded index"
-        common.table(heads, sweeps(args.data, Path(scratch), args.files))
+        for count in args.files:
+            heads = f"{count:,} files", "Seconds", "Peak MB of the run", "With the embedded index"
+            common.table(heads, sweeps(args.data, Path(scratch, str(count)), count))
         common.table(("Unused tags", "First search, ms", "Median, ms"), churn(args.data, Path(scratch)))
 
 

@@ -32,6 +32,8 @@ def library(tmp_path_factory):
             "zh.md": "# 年假\n\n员工每年享有10天带薪年假。",
             "hours-a.md": "# Hours\n\nThe swimming pool stays open for 8 hours on each weekday.",
             "hours-b.md": "# Hours\n\nThe swimming pool stays open for 6 hours on each weekday.",
+            "fee-a.md": front("The mooring fee is 10 dollars per night.", authority=-5),
+            "fee-b.md": front("The mooring fee is 77 dollars per night.", sensitivity="confidential"),
             "parking.md": "# Parking permits\n\nA permit for the north car park costs 40 euros.",
         }
     )
@@ -121,6 +123,39 @@ def test_what_is_above_the_ceiling_is_not_sent(library, ask, llm):
     assert llm.prompts and "51,000" not in str(llm.requests)
 
 
+def test_what_is_above_the_ceiling_is_linked_and_may_overrule_the_answer(ask, llm):
+    text, added = ask(PAY)
+    assert "too sensitive" in text and "docs/pay.md" in [one["document"] for one in added["sources"]]
+    llm.reply = lambda prompt: f"10 dollars [{code_of(prompt, '10 dollars')}]."
+    text, added = ask("What is the mooring fee?")
+    assert [one["document"] for one in added["sources"]] == ["docs/fee-a.md", "docs/fee-b.md"]
+    assert text.endswith(f"seem to disagree. [[2]]({added['sources'][1]['url']}) prevails.")
+    ask("What is the mooring fee?", {"role": "assistant", "content": text}, "Per night?")
+    assert not re.search("77 d|fee-b", str(llm.requests))
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("3 books [{upper}].", "3 books {link}."),
+        ("3 books [^{code}].", "3 books {link}."),
+        ("3 books [{short}].", "3 books {link}."),
+        ("7 books [1]. 3 books {code}.", "7 books [?]. 3 books {link}."),
+        ("\n<think>99 books [{code}]?</think>\n3 books [{code}].", "3 books {link}."),
+        (
+            "See https://a.example/cite/{code} a[1]: 3 books [{code}].",
+            "See https://a.example/cite/{code} a[1]: 3 books {link}.",
+        ),
+    ],
+)
+def test_citations_as_models_really_write_them(library, ask, llm, written, shown):
+    code = library.search(LOANS)["evidence"][0]["citation"]
+    llm.reply = lambda prompt: written.format(code=code, upper=code.upper(), short=code[:-1])
+    text, added = ask(LOANS)
+    (source,) = added["sources"]
+    assert source["supported"] and text.partition("\n")[0] == shown.format(code=code, link=f"[[1]]({source['url']})")
+
+
 def test_the_log_has_the_disclosure_before_the_text_leaves(library, server, ask, llm):
     auditor, seen = library.key("--user", "eve", "--role", "auditor"), []
     llm.reply = lambda prompt: seen.append(server.ok("GET /v1/audit", auditor, limit=2)["entries"]) or "Three."
@@ -161,10 +196,15 @@ def test_a_follow_up_is_searched_with_what_it_follows(ask, llm, first, then, wor
 
 def test_an_answer_that_cites_nothing_says_so_and_a_conflict_is_never_hidden(ask, llm):
     assert "**⚠ The answer cites nothing.**" in ask(LOANS)[0]
+    llm.reply = lambda prompt: "Certainly! A student may borrow 4 books."
+    text, added = ask(LOANS)
+    assert "named none" in text and [(one["document"], one["missing"]) for one in added["sources"]] == [
+        ("docs/loans.md", ["4"])
+    ]
     llm.reply = lambda prompt: f"For 8 hours [{code_of(prompt, '8 hours')}]."
     text, added = ask("How long does the swimming pool stay open?")
     assert [one["supported"] for one in added["sources"]] == [True, None]
-    assert re.search(r"⚠ \[\[.\]\]\S+ and \[\[.\]\]\S+ disagree", text)
+    assert re.search(r"⚠ \[\[.\]\]\S+ and \[\[.\]\]\S+ seem to disagree", text)
 
 
 def test_a_revocation_while_the_model_writes_is_marked(library, ask, llm, server):
@@ -205,6 +245,13 @@ def test_a_models_failure_is_an_error_and_never_an_answer(ask, llm, reply, words
     with pytest.raises(openai.APIError, match=words) as raised:
         ask(LOANS)
     assert raised.value.code == "unavailable" and not re.search("secret|borrow", str(raised.value))
+
+
+def test_an_option_that_the_model_refuses_is_named(ask, llm):
+    llm.reply = lambda prompt: 400
+    with pytest.raises(openai.UnprocessableEntityError, match="refuses this seed"):
+        ask(f"{LOANS} seed", seed=1, max_tokens=10**6)  # The stand-in's error repeats the prompt.
+    assert llm.requests[0]["max_tokens"] == 4096
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -303,7 +350,7 @@ WORDS = [
 ]
 
 
-@given(st.lists(st.sampled_from([*WORDS, *"[]【】!, .\n三a"]), max_size=14).map("".join), st.integers(1, 9))
+@given(st.lists(st.sampled_from([*WORDS, *"[]【】!, .-^/\n三a1"]), max_size=14).map("".join), st.integers(1, 9))
 def test_links_dont_depend_on_how_an_answer_is_cut_and_nothing_in_it_loads(answer, size):
     whole, cut = Linker(GIVEN), Linker(GIVEN)
     linked = whole.feed(answer, last=True)

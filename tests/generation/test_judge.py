@@ -6,7 +6,7 @@ from tests.support import front
 
 QUESTION = "Who approves travel requests?"
 FILES = {
-    "a.md": front("# Travel\n\nTravel requests are approved by the finance director.", authority=5),
+    "a.md": front("# Travel\n\nTravel requests are approved by the finance director.", authority=-5),
     "b.md": "# Trips\n\nYour line manager is the one who approves travel requests.",
     "c.md": "# Booking\n\nBook the journey once the travel request has been approved.",
     "secret.md": front("# Board\n\nThe chair approves the board's travel requests.", sensitivity="confidential"),
@@ -50,13 +50,13 @@ def test_what_the_model_finds_waits_for_an_administrator(judged, llm):
 
 def test_a_run_that_stops_goes_on_where_it_was(site, llm, monkeypatch):
     site.publish({name: FILES[name] for name in ("a.md", "b.md", "c.md")})
-    llm.reply = lambda prompt: "It depends."
+    llm.reply = lambda prompt: "No doubt: yes and no."
     assert (
         "read 1 pairs: 0 disagree, and 1 were unclear.\n2 likely" in site.run("conflicts", "--judge", "--pairs", 1).out
     )
     llm.reply = lambda prompt: 500 if len(llm.requests) == 3 else "是的。"
     assert "status 500" in site.run("conflicts", "--judge").err
     found = site.ok("conflicts", "--judge")
-    assert (found["read"], len(found["conflicts"])) == (1, 2)
+    assert (found["read"], len(found["conflicts"])) == (2, 3)
     monkeypatch.delenv("SOURCEGATE_LLM_URL")
     assert "Set SOURCEGATE_LLM_URL" in site.run("conflicts", "--judge").err

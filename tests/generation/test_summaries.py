@@ -138,6 +138,23 @@ def test_each_sentence_of_a_models_is_borne_out_or_gives_way(summarize, llm):
     assert "blue folder" not in llm.prompts[0]
 
 
+@pytest.mark.parametrize(
+    ("words", "sentence", "kept"),
+    [
+        ("food", "Visitors may bring food into the reading room.", "- bring food or drink into the reading room"),
+        ("food", "Visitors can't bring food into the reading room.", None),
+        ("3 books", "A student may not borrow books.", "A student may borrow 3 books at a time."),
+        ("3 books", "A student may borrow books from Mallory.", "A student may borrow 3 books at a time."),
+        ("40 cents", "A student may borrow three books.", None),
+    ],
+)
+def test_a_reversed_rule_or_a_strange_name_gives_way_and_a_wrong_code_is_mended(summarize, llm, words, sentence, kept):
+    llm.reply = lambda prompt: f"1. **{sentence}** [{code_of(prompt, words)}]"
+    summary = summarize("rules.md")
+    assert said(summary) == [(kept or sentence, not kept)]
+    assert ("food" if "food" in sentence else "3 books") in summary["evidence"][0]["text"]
+
+
 def test_chinese_and_a_sentence_that_was_cut_short(summarize, llm):
     llm.reply = lambda prompt: saying(f"员工每年有十天带薪年假【{code_of(prompt, '年假')}】。迟到超过", finish="length")
     assert said(summarize("zh.md")) == [("员工每年有十天带薪年假。", True)]

@@ -1,6 +1,7 @@
 """Language models on loopback: a real small one, and a stand-in that says, and fails, as it is told to."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -20,7 +21,7 @@ REAL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 @contextmanager
 def real_llm():
-    port = free_port()
+    port, one_core = free_port(), os.environ | {"OMP_NUM_THREADS": "1"}  # The other tests have the rest.
     command = [
         Path(sys.executable).with_name("transformers"),
         "serve",
@@ -30,7 +31,9 @@ def real_llm():
         "--port",
         str(port),
     ]
-    with subprocess.Popen([*command, "--device", "cpu", "--dtype", "float32"], stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*command, "--device", "cpu", "--dtype", "float32"], stdout=subprocess.DEVNULL, env=one_core
+    ) as process:
 
         def is_up():
             assert process.poll() is None

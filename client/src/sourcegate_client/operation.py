@@ -36,7 +36,11 @@ class Operation(Generic[P, Reply]):
             fields = dict(given)
             return client._send(self.route, {**fields.pop("more", {}), **fields}, self.reply)
 
-        return self if client is None else update_wrapper(method, self._declared.__get__(client))
+        if client is None:
+            return self
+        shown = inspect.signature(bound := self._declared.__get__(client)).replace(return_annotation=self.reply)
+        vars(update_wrapper(method, bound))["__signature__"] = shown
+        return method
 
 
 def operation(route: str, reply: type[Reply]) -> Callable[[Callable[Concatenate[Any, P], None]], Operation[P, Reply]]:

@@ -26,7 +26,9 @@ def headers(key: str, user: str | None, user_header: str) -> dict[str, str]:
 
 def request(route: str, fields: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments of httpx's `request`. A field that is None is left to the gateway's default."""
-    method, path = route.split()
+    method, _, path = route.strip().partition(" ")
+    if not path.startswith("/"):
+        raise Invalid(f'"{route}" is not a route. Give its method too, as in "GET /v1/status".')
     given = {name: value for name, value in fields.items() if value is not None}
     if route == FILES:
         file = given.pop("name"), given.pop("content")

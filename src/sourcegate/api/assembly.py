@@ -21,6 +21,7 @@ MAX_TOOLS = 127
 MAX_QUERIES = 16
 MAX_DEPTH = 64
 
+Matched = Literal["strong", "weak", "not_found"]
 Target = Literal["openai", "anthropic", "yaml"]
 
 
@@ -251,4 +252,6 @@ class Assembly(Contextual):
     evidence: list[Evidence]
     conflicts: list[Conflict]
     omitted: list[Omission]
+    matches: list[Matched] = Field(default=[], description="One for each query.")
+    narrowed: bool = Field(default=False, description="`ceiling` keeps out some text that the caller may read.")
     summary: list[Sentence] = Field(default=[], description="With `summarize`: what stands for some of `omitted`.")

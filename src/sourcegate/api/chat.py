@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from .assembly import MAX_ITEMS, MAX_TEXT
 from .base import Model, Receipted, Request
 
+Status = Literal["answered", "not_found", "no_question"]
+
 
 class Lenient(Request):
     """Clients send many fields that mean nothing here. `user` is one: the credential alone says who reads."""
@@ -62,10 +64,10 @@ class Source(Model):
     document: str
     title: str
     url: str
-    supported: bool | None = Field(description="What `verify` says. Null if the model didn't cite it.")
+    supported: bool | None = Field(description="What `verify` says. Null if the answer doesn't rest on it.")
     missing: list[str] = Field(description="The quotes and numbers that it lacks.")
 
 
 class Grounding(Receipted):
-    status: Literal["answered", "not_found", "no_question"] = Field(description="Only the first is a model's.")
+    status: Status = Field(description="Only the first is a model's.")
     sources: list[Source] = []

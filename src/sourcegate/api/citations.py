@@ -18,7 +18,7 @@ class Cited(NamedTuple):
 
 
 def parse(typed: str) -> Cited:
-    plain = typed.strip("[]").lower().removeprefix("cite=")
+    plain = typed.rpartition("/cite/")[2].strip("[]").lower().removeprefix("cite=")
     if not (found := re.fullmatch(PATTERN, plain)):
         return Cited(plain)
     part = (int(found["start"]), int(found["end"])) if found["start"] else None

@@ -62,7 +62,7 @@ class Judge(Request):
 class Judged(Contradictions):
     read: int = Field(description="Pairs, in this run.")
     queued: int = Field(description="Those that it says disagree. Their kind is `judged`.")
-    unclear: int = Field(description="Those to which it answered neither yes nor no. They count as no.")
+    unclear: int = Field(description="Those to which it answered neither yes nor no. The next run asks again.")
     left: int = Field(description="Likely pairs that it has not yet read.")
 
 

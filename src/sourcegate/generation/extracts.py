@@ -28,9 +28,9 @@ _BLOCK = re.compile(rf"{_FENCED}|(?P<row>^ *\|[^\n]*)|(?P<prose>(?:^(?! *(?:\||`
 _RULE = re.compile(r"[ |:-]+")
 _ITEM = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s|\d{1,3}、|[（(]\w{1,3}[)）]")
 _FRAGMENT = re.compile(
-    r"^(?:\||\d+[.)] |(?:This|That|These|Those|It|They|Then|Also)\b|该|此|这|上述|以上|其中)|[:：]\W*$"
+    r"^(?:\||\d+[.)] |(?:This|That|These|Those|It|They|Then|Also)\b|该|此|这|上述|以上|其中)|[:：]\W*$|</"
 )
-"""A row, a step, or a sentence that points back or on."""
+"""A row, a step, HTML, or a sentence that points back or on."""
 _STRUCK = re.compile(r"~~.+?~~", re.DOTALL)
 
 

@@ -21,10 +21,12 @@ _ANSWER = re.compile(
 
 
 def disagree(llm: Llm, sides: Sequence[Chunk]) -> bool | None:
-    """None if it answers neither yes nor no."""
+    """None if it answers neither yes nor no, or both."""
     task = "".join(map(_quoted, sides)) + QUESTION
     said = llm.ask("conflicts", {one.citation: one.document for one in sides}, INSTRUCTIONS, task, TOKENS)
-    return bool(found["yes"]) if (found := _ANSWER.match(said.text)) else None
+    if not (found := _ANSWER.match(said.text)) or {"yes", "no"} <= set(re.findall("[a-z]+", said.text.lower())):
+        return None
+    return bool(found["yes"])
 
 
 def _quoted(chunk: Chunk) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import httpx2
 from pydantic import BaseModel, ValidationError
 
-from sourcegate.api.errors import Unavailable
+from sourcegate.api.errors import Invalid, Unavailable
 from sourcegate.prompt.tokens import count
 from sourcegate.settings import Settings
 
@@ -20,7 +20,7 @@ Messages = Sequence[Mapping[str, Any]]
 CONNECT_SECONDS = 5
 LONGEST_ANSWER = 100_000
 """In characters, thoughts included. A model that goes on past this is looping."""
-_THOUGHTS = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+_THINK, _THOUGHT = "<think>", "</think>"
 _NO_CHAT_API = "Have an administrator check SOURCEGATE_LLM_URL and SOURCEGATE_LLM_MODEL."
 _STEPS = {
     **dict.fromkeys((400, 413, 422), "Have an administrator check SOURCEGATE_LLM_WINDOW and SOURCEGATE_LLM_MODEL."),
@@ -96,7 +96,7 @@ class Endpoint:
             before()
             body = {**options, "model": self.model, "messages": messages, "stream": True}
             with self._http.sse(f"{self.url}/chat/completions", method="POST", json=body) as source:
-                yield from self._pieces(source)
+                yield from _without_thoughts(self._pieces(source, options))
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL):
             raise Unavailable(f"The language model can't be reached. {_NO_CHAT_API}") from None
         except httpx2.TimeoutException:
@@ -111,9 +111,12 @@ class Endpoint:
         finally:
             self._turns.release()
 
-    def _pieces(self, source: httpx2.EventSource) -> Iterator[Piece]:
+    def _pieces(self, source: httpx2.EventSource, options: Mapping[str, object]) -> Iterator[Piece]:
         response, size = source.response, 0
         if (status := response.status_code) != 200:
+            reason = next(response.iter_text(), "") if status in (400, 422) else ""
+            for name in (name for name in options if re.search(rf"\b{name}\b", reason)):
+                raise Invalid(f"The language model refuses this {name}. Change it, or leave it out.")
             step = "Try again in a moment." if status == 429 or status >= 500 else _STEPS.get(status, _NO_CHAT_API)
             raise Unavailable(f"The language model answered with the status {status}. {step}")
         assert isinstance(response.stream, httpx2.SyncByteStream)
@@ -142,6 +145,19 @@ class Endpoint:
         self._http.close()
 
 
+def _without_thoughts(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Some servers leave them at the start of the text."""
+    opening = ""
+    for text, finish in pieces:
+        opening = (opening + text).lstrip()
+        if opening.startswith(_THINK) and _THOUGHT in opening:
+            opening = opening.partition(_THOUGHT)[2].lstrip()
+        if finish or not _THINK.startswith(opening[: len(_THINK)]):
+            yield Piece("" if opening.startswith(_THINK) else opening, finish)
+            break
+    yield from pieces
+
+
 def _cut_off() -> Unavailable:
     return Unavailable("The language model broke off before it had finished. Try again.")
 
@@ -162,13 +178,13 @@ class Llm:
         return self.endpoint.stream(messages, options, lambda: self.record(detail))
 
     def ask(self, purpose: str, cited: Mapping[str, str], instructions: str, task: str, tokens: int) -> Piece:
-        """Without its thoughts. Servers name their limit on length differently, so reading stops at `tokens`."""
+        """Servers name their limit on length differently, so reading stops at `tokens`."""
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": task}]
         text, finish = "", None
         with closing(self.stream(purpose, cited, messages, {})) as pieces:
             for piece in pieces:
                 text, finish = text + piece.text, piece.finish
-                if not finish and len(text) > tokens and count(_THOUGHTS.sub("", text)) > tokens:
+                if not finish and len(text) > tokens and count(text) > tokens:
                     finish = "length"
                     break
-        return Piece(_THOUGHTS.sub("", text).strip(), finish)
+        return Piece(text.strip(), finish)

@@ -59,7 +59,7 @@ def parsed(value: object) -> object:
 def _filter(given: object) -> object:
     """A key that it doesn't have stays an error: without it, the search would be wider than was meant."""
     if not isinstance(given := parsed(given), dict):
-        return given
+        raise Invalid('filter: it is not an object. Send one such as {"path": ["handbook"]}.')
     stated = {key: own for key, value in given.items() if not _is_blank(own := parsed(value))}
     if isinstance(pairs := stated.get("metadata"), str | list):
         stated["metadata"] = _metadata([pairs] if isinstance(pairs, str) else pairs)

@@ -32,8 +32,9 @@ class Judging(Conflicts):
                 # A run is long, and either side may have been closed since it began.
                 if sides := self._may_leave(pair, ceiling):
                     said[opinion := disagree(llm, sides)] += 1
-                    with self._catalog.write_unordered() as db:
-                        opinions.add(db, self._tenant, name, keys_of(pair), bool(opinion))
+                    if opinion is not None:
+                        with self._catalog.write_unordered() as db:
+                            opinions.add(db, self._tenant, name, keys_of(pair), opinion)
                     progress(said.total(), request.pairs)
         counts = {"read": said.total(), "queued": said[True], "unclear": said[None], "left": sum(1 for _ in likely)}
         return models.Judged.model_validate(vars(self._listed_after("conflict_judge", **counts)) | counts)

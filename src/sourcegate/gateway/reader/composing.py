@@ -1,9 +1,9 @@
 """Prompts and summaries, made for one request from what its caller may read."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
-from sourcegate.api.assembly import Assemble, Assembly
+from sourcegate.api.assembly import Assemble, Assembly, Matched
 from sourcegate.api.errors import Invalid
 from sourcegate.api.reading import Evidence
 from sourcegate.api.summaries import Summarize, Summary
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MOST_SUMMARISED = 5000
 """Passages: about a million tokens."""
-_MATCHES = ("not_found", "weak", "strong")
+_MATCHES: Final = ("not_found", "weak", "strong")
 
 
 class Composing(Reading):
@@ -31,21 +31,22 @@ class Composing(Reading):
         narrowed, ceiling = self._under(request.ceiling)
         # The caller is checked even if there is nothing to search for.
         with self._reading("assemble", request) as (_, scope, now):
-            pass
-        findings, matches = list[Findings](), []
+            readable = len(scope.readable.tags)
+        findings, matches = list[Findings](), list[Matched]()
         for question in request.queries:
             own = [
                 narrowed.find(asking, request.window // len(request.searches) // 2) for asking in question.readings()
             ]
             scope = own[-1][0]
             findings += (found for _, found in own)
-            matches.append(max(("not_found" if one.is_empty else one.match for _, one in own), key=_MATCHES.index))
+            matches.append(_MATCHES[max(0 if one.is_empty else _MATCHES.index(one.match or "weak") for _, one in own)])
         overflow = None
         if request.summarize:
             from sourcegate.generation.overflow import Overflow
 
             overflow = Overflow(self._llm(), self._may_leave, ceiling, request.query or "")
         assembly = assemble(request, findings, Screen(ceiling, now, self._zone), overflow)
+        assembly.matches, assembly.narrowed = matches, len(scope.readable.tags) < readable
         made = overflow.made if overflow else []
         assembly.summary = [sentence for one in made for sentence in one.sentences]
         served = [*assembly.evidence, *_passages(own for one in made for own in (*one.cited, *one.sent))]
