@@ -38,10 +38,16 @@ class Searches:
         self._findings, self._cost = findings, cost
         self._packets: list[Packet] = []
         self._wants = [0] * len(findings)
-        self.fit(MAX_BUDGET)
+        self._most, self._whole = self._share(MAX_BUDGET), self._packets
         self._wants = [cost(lookup) for lookup in self.kept()]
 
     def fit(self, room: int) -> int:
+        if room < self._most:
+            return self._share(room)
+        self._packets = self._whole
+        return self._most
+
+    def _share(self, room: int) -> int:
         """Each query gets an equal part of what is left, or more if the later ones want less."""
         self._packets, left = [], room
         for at, (call, findings) in enumerate(zip(self._calls, self._findings, strict=True)):
