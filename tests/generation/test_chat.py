@@ -168,6 +168,18 @@ def test_the_log_has_the_disclosure_before_the_text_leaves(library, server, ask,
     assert listed[-1] == disclosed and server.ok("GET /v1/audit/verify", auditor)["size"]
 
 
+def test_an_unanswered_question_is_counted_once_for_one_who_may_read_above_the_ceiling(library, server):
+    auditor, question = library.key("--user", "eve", "--role", "auditor"), "Who composed the opera Turandot?"
+    chat(server, library.keys["ann"], question)
+    logged = server.ok("GET /v1/audit", auditor, limit=2)["entries"]
+    assert [(one["action"], one["door"], one["query"]) for one in logged] == [
+        ("assemble", "chat", question),
+        ("search", "chat", question),
+    ]
+    listed = server.ok("GET /v1/audit/unanswered", auditor)["questions"]
+    assert [one["times"] for one in listed if one["question"] == question] == [1]
+
+
 @pytest.mark.parametrize(
     ("question", "status", "words"),
     [

@@ -65,7 +65,7 @@ def public_app(store: Store, tenant: str, address: str, lasting: bool = True) ->
         app.router.add_route(path, endpoint, methods=["POST"], include_in_schema=False)  # type: ignore[arg-type]
     app.include_router(probes.router(store))
     app.include_router(dify.router(store, identify))
-    app.include_router(chat.router(store, identify))
+    app.include_router(chat.router(store, lambda request: identify(request, "chat")))
     app.include_router(tools.router(store, identify))
     app.include_router(scim.router(store, identify, address))
     app.include_router(console.router(store, provider))

@@ -97,9 +97,8 @@ def _reader(tallied: Tallied) -> str:
 def _came_with_token(entry: LogEntry, viewed: bool) -> bool:
     """Those that `mcp --as` serves have no key either."""
     logged = load(entry.detail)
-    return "key" not in logged and (
-        viewed or entry.door == "http" or bool({"groups", "groups_claim", "aliases"} & {*logged.get("credential", ())})
-    )
+    has_claims = bool({"groups", "groups_claim", "aliases"} & {*logged.get("credential", ())})
+    return "key" not in logged and (viewed or entry.door in ("http", "chat") or has_claims)
 
 
 class _Today:

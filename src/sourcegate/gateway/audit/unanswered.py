@@ -83,9 +83,12 @@ def _embedder(encoder: "Encoder", store: str, tenant: str, erasures: int) -> Cal
 
 
 def _questions(searches: Iterable[log.Search]) -> Iterator[log.Search]:
-    """An assembly's entry holds its queries as lines, of which some may have been answered."""
+    """An assembly's entry holds its queries as lines, of which some may have been answered.
+
+    A chat's `search` repeats the question of its assembly.
+    """
     for one in searches:
-        if viewer_of(one.user, one.agent, one.door) is not None:
+        if viewer_of(one.user, one.agent, one.door) is not None or (one.door == "chat" and not one.assembly):
             continue
         matches, lines = load(one.assembly).get("matches", ()) if one.assembly else (), one.query.split("\n")
         if len(matches) != len(lines):
