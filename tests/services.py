@@ -45,10 +45,10 @@ class Postgres:
         """No checkpoint is written, so the next start recovers from the write-ahead log."""
         self._run("pg_ctl", "stop", "-w", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, options=""):
         address, name = f"postgresql://test:hunter2@127.0.0.1:{self._port}", f"t{secrets.token_hex(6)}"
         with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return f"{address}/{name}"
 
 

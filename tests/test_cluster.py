@@ -178,6 +178,17 @@ def test_a_point_that_cannot_be_written_holds_up_no_other_and_is_written_later(c
         assert texts(server, reader, "zebra") == ["The zebra is striped."]
 
 
+def test_a_run_fails_if_qdrant_refuses_one_of_its_passages(clustered, qdrant, hasty):
+    clustered.publish({"pay.md": PAY})
+    failing(qdrant, 400, holds(2))
+    (clustered.root / "docs/lunch.md").write_text(LUNCH)
+    again = ("index", clustered.root / "docs", "--allow", "everyone")
+    refused = clustered.run(*again)
+    assert (refused.status, "docs/lunch.md are not in the search index" in refused.err) == (1, True)
+    mend(qdrant)
+    assert (clustered.run(*again).status, clustered.texts("lunch")) == (0, [LUNCH])
+
+
 def test_searches_go_on_and_serve_starts_while_no_write_lands(clustered, qdrant, hasty):
     put(clustered, {"id": "pay", "text": PAY}, {"id": "lunch", "text": LUNCH})
     assert clustered.texts("salary") == [PAY]

@@ -1,7 +1,10 @@
 """`sourcegate doctor`, on services that are sound and on some that are not."""
 
 import os
+import threading
 from contextlib import nullcontext
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import psycopg
 import pytest
@@ -12,6 +15,11 @@ from tests.servers.qdrant import shard
 from tests.servers.qdrant.cluster import Failure
 
 pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+@pytest.fixture(autouse=True)
+def prepared(site):
+    site.ok("prepare")
 
 
 def amiss(site, *args):
@@ -61,7 +69,11 @@ def test_what_is_wrong_with_qdrant_is_named(site, qdrant, monkeypatch):
     found = amiss(site)
     assert "found [1, 4, 5, 6], not [1, 6]" in found["Every search obeys every part of the filter"]
     assert found["A large request passes"].startswith("warning: A request of 8 MB")
-    assert "SOURCEGATE_QDRANT_REPLICAS=2" in found["A store's collection has its replicas"]
+    for whose in ("A store's", "A new"):
+        assert "SOURCEGATE_QDRANT_REPLICAS=2" in found[f"{whose} collection has its replicas"]
+    monkeypatch.setenv("SOURCEGATE_QDRANT_REPLICAS", "5")
+    monkeypatch.setenv("SOURCEGATE_QDRANT_API_KEY", f"{qdrant.api_key}\n")
+    assert "Qdrant made 3" in amiss(site)["A new collection has its replicas"]
 
     def refuse_indexes(route, body):
         if route == "PUT index":
@@ -70,6 +82,33 @@ def test_what_is_wrong_with_qdrant_is_named(site, qdrant, monkeypatch):
     qdrant.before = refuse_indexes
     assert "may manage collections" in amiss(site)["The checks that remain"]
     assert len(qdrant.collections) == 1
+
+
+@pytest.mark.parametrize("page", ["<html>Welcome</html>", '{"status": "ok"}', ""])
+def test_a_server_that_is_not_qdrant_is_named(site, monkeypatch, page):
+    (site.root / "index.html").write_text(page)
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site.root)) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        monkeypatch.setenv("SOURCEGATE_QDRANT_URL", f"http://127.0.0.1:{other.server_port}")
+        assert "is not Qdrant" in amiss(site)["It can be reached"]
+        other.shutdown()
+
+
+def test_the_encoder_is_checked_and_not_downloaded(site, monkeypatch):
+    check = "The encoder is whole, and embeds a passage"
+    monkeypatch.setenv("SOURCEGATE_DEVICE", "cuda")
+    monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
+    assert amiss(site)[check].startswith("failed: SOURCEGATE_DEVICE=cuda needs the extra")
+    monkeypatch.setenv("SOURCEGATE_CACHE", str(site.root / "cache"))
+    assert (amiss(site)[check].startswith("skipped"), (site.root / "cache").exists()) == (True, False)
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "LATIN1"])
+def test_a_database_in_another_encoding_is_refused(site, postgres, monkeypatch, encoding):
+    url = postgres.new_database(f"ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0")
+    monkeypatch.setenv("SOURCEGATE_DATABASE_URL", url)
+    assert f"encoding is {encoding}" in amiss(site)["It can be reached"]
+    assert f"encoding is {encoding}" in site.run("status").err
 
 
 def test_what_is_wrong_with_postgresql_is_named(site, postgres, monkeypatch):
@@ -97,7 +136,7 @@ def test_the_identity_provider_and_a_token_are_checked(site, monkeypatch):
         with monkeypatch.context() as patched:
             for name, value in settings.items():
                 patched.setenv(f"SOURCEGATE_OIDC_{name.upper()}", value)
-            (file := site.root / "token").write_text(f"{token}\n")
+            (file := site.root / "token").write_text(f"Bearer {token}\r\n", "utf-16")  # As PowerShell saves a header.
             own = amiss(site, *(["--token-file", file] if token else []))
         assert str(token) not in str(own)
         return " ".join(said for check, said in own.items() if "catalog" not in check)

@@ -23,6 +23,15 @@ def test_another_model_is_an_error(site, monkeypatch):
     assert "not other/model" in result.err
 
 
+def test_a_model_that_cannot_be_prepared_is_not_kept_as_the_stores(site, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setenv("SOURCEGATE_MODEL", "other/model")
+        patched.setattr("importlib.util.find_spec", lambda name: None)
+        assert "needs the extra `models`" in site.run("group", "add", "staff", "user:ann").err
+    site.publish({"a.md": "Some text."})
+    assert site.texts("Some text") == ["Some text."]
+
+
 def test_the_stores_files_are_the_owners_alone(site):
     site.publish({"a.md": "Some text."})
     assert [path for path in (site.store, *site.store.rglob("*")) if path.stat().st_mode & 0o077] == []

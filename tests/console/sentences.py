@@ -35,7 +35,7 @@ NOT_MESSAGES = (
         "Slide {}",
         "[formula with",
     ),
-    *("failed AND held", "instruction_like OR"),
+    *("failed AND held", "instruction_like OR", "SHOW ", "Api key is used"),
     # `translation.py` has these, which join principals.
     *("{} (unless {})", ", who are also", ", except {}"),
 )

@@ -217,9 +217,14 @@ def test_a_model_is_prepared_once_despite_a_kill_and_a_race(tmp_path: Path) -> N
     assert sorted(racer.communicate() for racer in racers) == [("", ""), ("", notice)]
     [folder] = (path for path in cache.glob("encoders/*") if path.is_dir())
 
-    (folder / "weights.bin").write_bytes(b"cut short")
-    with pytest.raises(Unavailable, match=f"Delete {folder} and try again"):
-        Encoder(str(model), cache)
+    for file in folder.iterdir():
+        middle = len(whole := file.read_bytes()) // 2
+        for damaged in (whole[:middle], whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]):
+            file.write_bytes(damaged)
+            with pytest.raises(Unavailable, match=f"Delete {folder} and try again"):
+                Encoder(str(model), cache)
+        file.write_bytes(whole)
+    assert Encoder(str(model), cache).dimensions == 64
 
     (model / "model.safetensors").write_bytes(b"changed, so prepared again")
     with pytest.raises(Unavailable, match=rf"\Amodel {model}: .+\. Check the name and the network.+\Z"):

@@ -33,7 +33,7 @@ class Doctor(Request):
 
 
 class Checked(Model):
-    part: Literal["catalog", "index", "identity"]
+    part: Literal["catalog", "index", "models", "identity"]
     check: str
     outcome: Outcome
     detail: str | None

@@ -101,6 +101,11 @@ def take_turn(db: Connection, turn: str) -> None:
         db.exec_driver_sql(_taking(turn))
 
 
+def require_utf8(db: Connection) -> None:
+    if db.dialect.name == "postgresql" and (encoding := db.exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+        raise Invalid(f"The database's encoding is {encoding}. Make it with ENCODING 'UTF8'.")
+
+
 class Postgres:
     advice = "Check that PostgreSQL is up, and SOURCEGATE_DATABASE_URL"
     longest_id = 2000  # An index entry takes 2,704 bytes, and holds the names of the source and tenant too.
@@ -127,7 +132,8 @@ class Postgres:
         try:
             self.engine = create_engine(
                 address.set(drivername="postgresql+psycopg"),
-                connect_args={name: value for name, value in patience.items() if name not in address.query},
+                connect_args={name: value for name, value in patience.items() if name not in address.query}
+                | {"client_encoding": "utf8"},  # From a SQL_ASCII database, psycopg would give text as bytes.
                 isolation_level="READ COMMITTED",
                 pool_size=8,
                 max_overflow=-1,

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sourcegate.api.doctor import Check, Doubtful, Unmet, Untried
 from sourcegate.catalog import store
-from sourcegate.catalog.backends import Backend, Postgres, Sqlite
+from sourcegate.catalog.backends import Backend, Postgres, Sqlite, require_utf8
 from sourcegate.catalog.database import RESTORE, Catalog
 from sourcegate.catalog.sql import Verbatim, among, by_code_point, listed
 
@@ -106,7 +106,8 @@ def of_postgres(url: str) -> Iterator[Check]:
     backend, schema = Postgres(url), f"sourcegate_doctor_{secrets.token_hex(8)}"
     try:
         with _connected(backend) as db:
-            names = ("server_version", "server_encoding", "transaction_read_only", "fsync", "synchronous_commit")
+            require_utf8(db)
+            names = ("server_version", "transaction_read_only", "fsync", "synchronous_commit")
             settings = {name: str(db.exec_driver_sql(f"SHOW {name}").scalar()) for name in names}
             may_create = db.exec_driver_sql("SELECT has_database_privilege(current_database(), 'CREATE')").scalar()
             own = db.exec_driver_sql("SELECT has_schema_privilege(current_schema(), 'CREATE')").scalar()
@@ -152,8 +153,6 @@ def _connected(backend: Backend) -> Iterator[Connection]:
 def _writable(settings: dict[str, str], may_make_tables: bool) -> None:
     if settings["transaction_read_only"] == "on":
         raise Unmet("It is read-only, as a standby is. Point SOURCEGATE_DATABASE_URL at the primary.")
-    if settings["server_encoding"] != "UTF8":
-        raise Unmet(f"Its encoding is {settings['server_encoding']}. Make the database with ENCODING 'UTF8'.")
     if not may_make_tables:
         raise Doubtful("This role can't make tables, as a new store or an upgrade must. GRANT CREATE on its schema.")
 

@@ -14,7 +14,7 @@ from sqlalchemy.exc import DataError, DBAPIError, IntegrityError
 
 from sourcegate.api.errors import Invalid, Unavailable
 from sourcegate.catalog import store
-from sourcegate.catalog.backends import Backend
+from sourcegate.catalog.backends import Backend, require_utf8
 from sourcegate.catalog.tables.content import stores
 
 T = TypeVar("T")
@@ -44,6 +44,7 @@ class Catalog:
         if schema != SCHEMA:
             with self.write() as db:
                 if _schema(db) is None:
+                    require_utf8(db)
                     if_new()
                 _migrate(db, backend.name)
                 if db.execute(select(stores)).first() is None:

@@ -21,7 +21,7 @@ from sourcegate.indexing import directories, registration, source
 from sourcegate.settings import DEFAULT_MODEL
 from sourcegate.sources import locations
 
-MOST_TOKEN_CHARACTERS = 2**16
+MOST_TOKEN_BYTES = 2**16
 
 
 class Owner:
@@ -110,16 +110,17 @@ class Owner:
 
     def prepare(self, request: models.Prepare) -> models.Done:
         settings, loaded = self._store.settings, self._store.models
-        loaded.encoder(settings.model or DEFAULT_MODEL).query("ready")
+        loaded.encoder(settings.model or DEFAULT_MODEL).passages(["ready"])
         if request.thorough:
             loaded.reranker.rescore("ready", ["ready"], [1.0])
         return models.Done(changed=True, notes=[f"The models are in {settings.cache}."])
 
     def doctor(self, request: Doctor) -> Checkup:
         from sourcegate.gateway.running.doctor import examine
+        from sourcegate.text.encodings import decode
 
         token = None
         if request.token_file:
-            with Path(request.token_file).open(errors="replace") as file:
-                token = file.read(MOST_TOKEN_CHARACTERS).strip()
+            with Path(request.token_file).open("rb") as file:
+                token = decode(file.read(MOST_TOKEN_BYTES)).strip().removeprefix("Bearer ")
         return examine(self._store.settings, self._identity.tenant, token)

@@ -63,10 +63,13 @@ class Upkeep:
                 progress=progress,
                 scanning=lambda done, total: bar()(done, total),
             )
-        if changes and not self.index.ownership.is_serving:
+        health = partial(self.index.health, self.identity.tenant)
+        if not self.index.ownership.is_serving and (changes or health().documents):
             if self.index.is_due():  # A build needs more memory than the run did, and neither its model nor its plan.
                 self.models.unload()
             self.reindex(if_due=True)
+            if (left := health()).documents:
+                raise Unavailable(f"Some passages of {left.documents[0]} are not in the search index yet. {left.cause}")
 
     def reindex(self, model: str | None = None, if_due: bool = False) -> None:
         from sourcegate.indexing.qdrant import rebuild

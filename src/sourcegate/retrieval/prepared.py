@@ -2,18 +2,20 @@
 
 import hashlib
 import importlib.util
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from xxhash import xxh3_64
 
 from sourcegate.api.errors import Unavailable
 from sourcegate.settings import DEFAULT_MODEL
@@ -24,7 +26,8 @@ import onnxruntime
 
 MAX_TOKENS = 512
 MAX_CHARACTERS = 128 * MAX_TOKENS  # bounds the work on text that will be cut anyway
-FORMAT = 3  # raise it whenever `export` writes something different
+FORMAT = 4  # raise it whenever `export` writes something different
+CHECKSUMS = "checksums.json"
 
 Kind = Literal["encoder", "reranker"]
 T = TypeVar("T")
@@ -40,15 +43,27 @@ A store keeps its vectors under the encoder's name alone, so a new revision must
 """
 
 
-def load(kind: Kind, model: str, cache: Path, read: Callable[[Path], T]) -> T:
-    """Calls `read` on the model's folder in the cache, which is prepared first if it is missing."""
+def folder_of(kind: Kind, model: str, cache: Path) -> Path:
+    return cache / f"{kind}s" / _cache_key(kind, model)
+
+
+def ready(kind: Kind, model: str, cache: Path) -> Path:
+    """The model's folder in the cache, which is prepared first if it is missing."""
     try:
-        folder = cache / f"{kind}s" / _cache_key(kind, model)
+        folder = folder_of(kind, model, cache)
         if not folder.exists():
             _prepare(kind, model, folder)
     except OSError as error:
         raise Unavailable(f"model {model}: {one_line(error)}. Check permissions and free space.") from error
+    return folder
+
+
+def load(kind: Kind, model: str, cache: Path, read: Callable[[Path], T]) -> T:
+    """Damaged weights would run, and their vectors would be stored for good, so every file is checked first."""
+    folder = ready(kind, model, cache)
     try:
+        if _checksums(folder, expected := json.loads((folder / CHECKSUMS).read_bytes())) != expected:
+            raise ValueError("its files have changed")
         return read(folder)
     except Exception as error:  # ONNX Runtime and tokenizers share no narrower class
         raise Unavailable(
@@ -101,6 +116,14 @@ def one_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].rstrip(". ") or type(error).__name__
 
 
+def _checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    def checksum(name: str) -> str:
+        with (folder / name).open("rb") as file:
+            return hashlib.file_digest(file, xxh3_64).hexdigest()
+
+    return {name: checksum(name) for name in names}
+
+
 def _cache_key(kind: Kind, model: str) -> str:
     """A model in a folder is prepared again when its files change."""
     identity: list[object] = [model]
@@ -146,11 +169,12 @@ def _prepare(kind: Kind, model: str, folder: Path) -> None:
             if done.returncode:
                 cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
                 advice = (
-                    "Check free space and the network, or copy SOURCEGATE_CACHE from a machine that has prepared it."
+                    "Check free space, the network and HF_HUB_OFFLINE, or copy SOURCEGATE_CACHE from another machine."
                     if is_pinned
                     else "Check the name and the network, or name a folder that holds a sentence-transformers model."
                 )
                 raise Unavailable(f"model {model}: {cause}. {advice}")
+            (draft / CHECKSUMS).write_text(json.dumps(_checksums(draft, os.listdir(draft))))
             for path in draft.iterdir():
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())

@@ -8,14 +8,16 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Any
 
-from sourcegate.api.doctor import Check, Checked, Checkup, Doubtful, Outcome, Unmet
+from sourcegate.api.doctor import Check, Checked, Checkup, Doubtful, Outcome, Unmet, Untried
 from sourcegate.api.errors import SourcegateError, sentence
 from sourcegate.catalog.conformance import of_postgres, of_sqlite
 from sourcegate.gateway.running.scratch import scratch_folder
 from sourcegate.identity.conformance import of_provider
 from sourcegate.retrieval import conformance
 from sourcegate.retrieval.edge import EdgeIndex
-from sourcegate.settings import CATALOG_FILE, Settings
+from sourcegate.retrieval.encoder import Encoder
+from sourcegate.retrieval.prepared import folder_of
+from sourcegate.settings import CATALOG_FILE, DEFAULT_MODEL, Settings
 
 REST = "The checks that remain"
 
@@ -26,6 +28,7 @@ def examine(settings: Settings, tenant: str, token: str | None) -> Checkup:
         parts = {
             "catalog": of_postgres(url.get_secret_value()) if url else of_sqlite(folder / CATALOG_FILE, scratch),
             "index": _of_server(settings) if settings.qdrant_url else _of_edge(folder, scratch),
+            "models": _of_models(settings),
             "identity": of_provider(settings, tenant, token),
         }
         checks = [
@@ -59,6 +62,16 @@ def _when_empty(check: Callable[[Any], str | None], subject: conformance.Subject
     return check(subject)
 
 
+def _of_models(settings: Settings) -> Iterator[Check]:
+    def embeds() -> str:
+        if not folder_of("encoder", model := settings.model or DEFAULT_MODEL, settings.cache).exists():
+            raise Untried(f"{model} is not prepared. Run `sourcegate prepare`.")
+        Encoder(model, settings.cache, settings.device).passages(["ready"])
+        return f"{model}, on {settings.device}"
+
+    yield "The encoder is whole, and embeds a passage", embeds
+
+
 def _of_edge(folder: Path, scratch: Path) -> Iterator[Check]:
     def room() -> str:
         files = (path for path in (folder / "qdrant").rglob("*") if path.is_file())
@@ -89,6 +102,7 @@ def _of_server(settings: Settings) -> Iterator[Check]:
         try:
             scratch.make()
             yield "A collection can be made", lambda: scratch.name
+            yield "A new collection has its replicas", partial(server.replicas, scratch, cluster.replicas)
             for name, check in {**conformance.CHECKS, **server.CHECKS}.items():
                 yield name, partial(_when_empty, check, scratch)
         finally:

@@ -36,13 +36,20 @@ def open_catalog(settings: Settings, folder: Path, key_file: Path, restoring: bo
                 f"would be lost. {RESTORE} To start anew, use another folder."
             )
 
+    def before_making() -> None:
+        refuse_if_lost()
+        if model not in (None, DEFAULT_MODEL) and not restoring:  # A store keeps its model, so a mistake makes none.
+            from sourcegate.retrieval.prepared import ready
+
+            ready("encoder", str(model), settings.cache)
+
     model, zone, url, file = settings.model, settings.timezone, settings.database_url, folder / CATALOG_FILE
     make_folder(folder)
     try:
         if not url and not (file.exists() and file.stat().st_size):
             refuse_if_lost()  # Before SQLite throws away a write-ahead log that lies beside it.
         backend = Postgres(url.get_secret_value()) if url else Sqlite(file)
-        catalog = Catalog(backend, model or DEFAULT_MODEL, lambda: zone.key if zone else _own_zone(), refuse_if_lost)
+        catalog = Catalog(backend, model or DEFAULT_MODEL, lambda: zone.key if zone else _own_zone(), before_making)
     except OSError as error:
         raise Unavailable(f"{folder} can't hold a store ({error.strerror}). Pass another --store.") from None
     for name, wanted, recorded in (("model", model, catalog.model), ("timezone", zone and zone.key, catalog.zone.key)):

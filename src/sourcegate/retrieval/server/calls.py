@@ -3,8 +3,10 @@
 import random
 import time
 from collections.abc import Callable
+from json import JSONDecodeError
 from typing import NamedTuple, TypeVar
 
+from pydantic import ValidationError
 from qdrant_client.common.client_exceptions import QdrantException, ResourceExhaustedResponse
 from qdrant_client.http.exceptions import ApiException, UnexpectedResponse
 
@@ -65,7 +67,7 @@ def call(request: Callable[[], T], patience: Patience) -> T:
 def _once(request: Callable[[], T]) -> T:
     try:
         return request()
-    except (ApiException, QdrantException) as error:
+    except (ApiException, QdrantException, JSONDecodeError) as error:
         failure = _meaning(error)
         if not isinstance(failure, Exists):
             QDRANT_FAILURES.labels(type(failure).__name__.lower()).inc()
@@ -80,6 +82,8 @@ def _meaning(error: Exception) -> Unavailable:
         return throttled
     if not isinstance(error, UnexpectedResponse):
         source = getattr(error, "source", error)
+        if isinstance(source, JSONDecodeError | ValidationError):
+            return Passing("What answers at SOURCEGATE_QDRANT_URL is not Qdrant. Check the address, and any proxy.")
         if "CERTIFICATE_VERIFY_FAILED" in str(source):
             return Unavailable("Qdrant's certificate is not trusted. Set SOURCEGATE_QDRANT_CA_FILE to its issuer's.")
         cause = type(source).__name__

@@ -2,6 +2,7 @@
 
 import re
 import ssl
+import warnings
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,6 +13,9 @@ from sourcegate.retrieval.server.calls import READING, WRITING, call
 from sourcegate.settings import Settings
 
 OLDEST_SERVER = (1, 19)
+
+# On a private network that is the operator's choice, and the client would repeat it at every command.
+warnings.filterwarnings("ignore", "Api key is used with an insecure connection")
 
 
 class Cluster:
@@ -28,7 +32,7 @@ class Cluster:
         try:
             options: dict[str, Any] = {
                 "port": None if urlsplit(url).scheme == "https" else 6333,
-                "api_key": key and key.get_secret_value(),
+                "api_key": key and key.get_secret_value().strip(),
                 "verify": trust,
                 "check_compatibility": False,
             }

@@ -66,7 +66,7 @@ def large_requests(scratch: Scratch) -> None:
         ) from None
 
 
-def replicas(collection: Collection) -> str:
+def replicas(collection: Collection, wanted: int | None = None) -> str:
     """It only reads, so it can be run on a store's collection."""
     found = collection.replicas()
     shards, active = {shard for shard, _ in found}, Counter(shard for shard, state in found if state == "Active")
@@ -74,6 +74,8 @@ def replicas(collection: Collection) -> str:
         raise Unmet(f"{collection.name}: shard {min(lost)} has no active replica. Bring its nodes back.")
     if away := len(found) - active.total():
         raise Doubtful(f"{collection.name}: {away} of {len(found)} replicas are not active. Check Qdrant's nodes.")
+    if wanted and min(active.values()) < wanted:
+        raise Doubtful(f"SOURCEGATE_QDRANT_REPLICAS is {wanted}, and Qdrant made {min(active.values())}. Add nodes.")
     if len(shards) > 1 and min(active.values()) == 1:
         raise Doubtful(
             f"{collection.name} has {len(shards)} shards with one replica, so the loss of any stops every search. "
