@@ -32,9 +32,10 @@ def model(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFacto
     folder, cache = tmp_path_factory.mktemp("model"), tmp_path_factory.mktemp("cache")
     architecture, pooling = request.param
     tiny_model(folder, architecture, pooling, **({"document": "text "} if pooling == "mean" else {}))
-    exported = cache / "encoders" / prepared._cache_key("encoder", str(folder))
+    exported = prepared.folder_of("encoder", str(folder), cache)
     exported.mkdir(parents=True)
     export_encoder(str(folder), exported)
+    prepared.write_checksums(exported)
     return str(folder), cache
 
 

@@ -116,6 +116,10 @@ def one_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].rstrip(". ") or type(error).__name__
 
 
+def write_checksums(folder: Path) -> None:
+    (folder / CHECKSUMS).write_text(json.dumps(_checksums(folder, os.listdir(folder))))
+
+
 def _checksums(folder: Path, names: Iterable[str]) -> dict[str, str]:
     def checksum(name: str) -> str:
         with (folder / name).open("rb") as file:
@@ -174,7 +178,7 @@ def _prepare(kind: Kind, model: str, folder: Path) -> None:
                     else "Check the name and the network, or name a folder that holds a sentence-transformers model."
                 )
                 raise Unavailable(f"model {model}: {cause}. {advice}")
-            (draft / CHECKSUMS).write_text(json.dumps(_checksums(draft, os.listdir(draft))))
+            write_checksums(draft)
             for path in draft.iterdir():
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())
