@@ -1,8 +1,10 @@
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Engine, event
 
+from sourcegate.api.errors import Unavailable
 from sourcegate.catalog.backends import Sqlite
 from sourcegate.catalog.database import MIGRATIONS, SCHEMA, Catalog
 from sourcegate.catalog.tables.content import stores
@@ -13,6 +15,13 @@ def test_the_migrations_build_the_tables_that_the_code_declares(tmp_path):
     with Catalog(Sqlite(tmp_path / "catalog.sqlite3"), "model", lambda: "UTC").read() as db:
         assert compare_metadata(MigrationContext.configure(db), stores.metadata) == []
     assert ScriptDirectory(str(MIGRATIONS)).get_current_head() == SCHEMA
+
+
+def test_a_write_that_waits_too_long_names_the_other_writer(tmp_path, monkeypatch):
+    monkeypatch.setattr("sourcegate.catalog.backends.WRITE_WAIT_SECONDS", 0.05)
+    one, other = (Catalog(Sqlite(tmp_path / "catalog.sqlite3"), "model", lambda: "UTC") for _ in range(2))
+    with one.write(), pytest.raises(Unavailable, match="A long write holds"), other.write():
+        pass
 
 
 def test_another_model_is_an_error(site, monkeypatch):

@@ -111,8 +111,14 @@ class Catalog:
             ) from error
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
-            if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
+            code = getattr(error.orig, "sqlite_errorname", "")
+            if code.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
                 raise Damaged(f"{self._backend.name} is damaged ({cause}). {RESTORE}") from error
+            if code.startswith("SQLITE_BUSY"):
+                raise Unavailable(
+                    f"A long write holds {self._backend.name}. Let it finish, or end its process if that is"
+                    " suspended, then try again."
+                ) from error
             if getattr(error.orig, "sqlstate", None) == "54000":  # program_limit_exceeded
                 raise Invalid(f"A name or id is too long for {self._backend.name}. Use a shorter one.") from error
             raise Unavailable(f"{self._backend.name}: {cause}. {self._backend.advice}, then try again.") from error
