@@ -7,7 +7,7 @@ from sourcegate.api.assembly import Item, Turn
 from sourcegate.catalog.encoding import dump
 from sourcegate.prompt.assembler.layout import FRAMING, Contents, Lookup, Prompt
 from sourcegate.prompt.inert import inert, quoted
-from sourcegate.prompt.tokens import count
+from sourcegate.prompt.tokens import count, count_lines
 
 OPENING = Turn(text="(The conversation continues.)")
 """Anthropic takes no conversation that opens with the assistant."""
@@ -29,7 +29,7 @@ class Chat:
 
     def turn_cost(self, turn: Turn) -> int:
         calls = (FRAMING + count(call.id) + count(call.name) + count(dump(call.arguments)) for call in turn.tool_calls)
-        return FRAMING + count(turn.text) + count(turn.tool_call_id or "") + sum(calls)
+        return FRAMING + count_lines(turn.text) + count(turn.tool_call_id or "") + sum(calls)
 
     def lookup_cost(self, lookup: Lookup) -> int:
         return sum(map(self.turn_cost, _exchange(lookup) if self._as_tool else [_said(lookup.context)]))
