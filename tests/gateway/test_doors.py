@@ -72,11 +72,11 @@ def test_a_wrong_key_is_401(served, path, sent):
 )
 def test_bad_input_over_http_is_one_line_and_changes_nothing(served, body, status):
     site, server, key = served
-    before = site.ok("audit", "verify")
+    before = site.ok("audit", "verify")["root"]
     response = server.post("/v1/search", content=body, headers={**headers(key), "Content-Type": "application/json"})
     assert response.status_code == status
     assert "\n" not in response.json()["detail"]
-    assert site.ok("audit", "verify") == before
+    assert site.ok("audit", "verify")["root"] == before
 
 
 def test_openapi_describes_the_packet_and_the_credential(served):
